@@ -1,0 +1,1 @@
+"""Datasets, and the views of them that plugins receive."""

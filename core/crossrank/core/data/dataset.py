@@ -1,0 +1,216 @@
+"""A dataset: one Arrow row for each document, and the encoder behind each view."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import attrs
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crossrank.core import store
+from crossrank.core.arrays import Bools, Floats, Ints, Sparse
+from crossrank.core.data.images import IMAGE_VIEWS, Images
+from crossrank.core.data.labels import Labels, indicator
+from crossrank.core.data.training import Training
+from crossrank.core.data.vectors import column_vectors, gather
+from crossrank.core.data.vocabulary import Vocabulary, caption_words
+from crossrank.core.errors import CrossrankError
+from crossrank.core.state import State
+
+VIEWS = (*IMAGE_VIEWS, "text_vector")
+SPLITS = ("train", "val", "test")
+METADATA_KEY = b"crossrank"
+
+
+@attrs.frozen
+class View(State):
+    """A vector column's width and maker. ``encoder`` is a spec, or None for the user's own."""
+
+    dimensions: int
+    encoder: str | None = None
+    fingerprint: str | None = None
+
+    def __str__(self) -> str:
+        maker = f"from {self.encoder} ({self.fingerprint})" if self.encoder else "supplied"
+        return f"{self.dimensions} numbers, {maker}"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Dataset:
+    """``table`` has the columns of the contract, already checked."""
+
+    table: pa.Table
+    views: dict[str, View]
+    name: str = "the dataset"
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Dataset":
+        """Map a dataset folder into memory."""
+        manifest = store.read_manifest(Path(path), "dataset")
+        parts = [
+            pa.ipc.open_file(pa.memory_map(str(Path(path, file["name"])))).read_all()
+            for file in manifest["files"]
+        ]
+        views = {name: View(**view) for name, view in manifest["views"].items()}
+        return cls(pa.concat_tables(parts), views, str(path))
+
+    def save(self, path: str | Path) -> "Dataset":
+        return write_dataset([self], Path(path))
+
+    def export(self, path: str | Path) -> None:
+        """Write a Parquet file that ``import`` reads back whole, encoders included."""
+        import pyarrow.parquet as pq  # Slow to import.
+
+        target = Path(path)
+        if target.suffix.lower() != ".parquet":
+            raise CrossrankError(f"Cannot export to {target}: the name must end in .parquet.")
+        if target.exists():
+            try:
+                ours = METADATA_KEY in (pq.read_schema(target).metadata or {})
+            except (OSError, pa.ArrowException):
+                ours = False
+            if not ours:
+                raise CrossrankError(
+                    f"{target} exists and is not a crossrank export, so it was left alone. "
+                    "Choose another name."
+                )
+        views = json.dumps({name: attrs.asdict(view) for name, view in self.views.items()})
+        with store.replacing(target) as scratch:
+            pq.write_table(self.table.replace_schema_metadata({METADATA_KEY: views}), scratch)
+
+    def __len__(self) -> int:
+        return int(self.table.num_rows)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self):,} rows of {', '.join(self.table.column_names)}>"
+
+    def has(self, column: str) -> bool:
+        return column in self.table.column_names
+
+    @cached_property
+    def ids(self) -> pa.Array:
+        return self.table["id"].combine_chunks()
+
+    @property
+    def images(self) -> Images:
+        views = [view for view in IMAGE_VIEWS if self.has(view)]
+        return Images(self.table.select(views), np.arange(len(self)))
+
+    def text_vectors(self, rows: Ints) -> Floats:
+        return column_vectors(gather(self.table["text_vector"], rows))
+
+    def codes(self, column: str) -> Ints:
+        """(rows,): a number for each distinct value of a text column, and -1 for none."""
+        if not self.has(column):
+            return np.full(len(self), -1)
+        encoded = self.table[column].combine_chunks().dictionary_encode()
+        return np.asarray(encoded.indices.fill_null(-1))
+
+    def in_split(self, split: str) -> Bools:
+        if not self.has("split"):
+            return np.zeros(len(self), bool)
+        return np.asarray(pc.equal(self.table["split"], split).fill_null(False))
+
+    def rows(self, split: str | None = None) -> Ints:
+        """The positions of a split's rows, or of all."""
+        if split is None:
+            return np.arange(len(self))
+        rows = np.flatnonzero(self.in_split(split.lower()))
+        if not len(rows):
+            present = [name for name in SPLITS if self.in_split(name).any()]
+            raise CrossrankError(
+                f"{self.name} has no rows in split {split!r}. "
+                f"Its splits: {', '.join(present) or 'none'}."
+            )
+        return rows
+
+    @property
+    def word_source(self) -> Literal["tags", "captions"]:
+        """Captions give the words only where no row has tags."""
+        return "captions" if self.has("captions") and not self.has("tags") else "tags"
+
+    @cached_property
+    def word_lists(self) -> pa.Array:
+        """Each row's words, or null for a row that is not tagged yet."""
+        if self.word_source == "tags":
+            return self._lists("tags")
+        captions = self.table["captions"].to_pylist()
+        words = [row and sorted(set(caption_words(" ".join(row)))) for row in captions]
+        return pa.array(words, pa.list_(pa.string()))
+
+    def vocabulary(self, rows: Ints) -> Vocabulary:
+        """The words that are yes on any of ``rows``."""
+        words = self.word_lists.take(rows).flatten().unique().to_pylist()
+        return Vocabulary((), self.word_source).including(words)
+
+    def labels(self, vocabulary: Vocabulary) -> Labels:
+        """Every row's words, matched to ``vocabulary`` by name. Other words are left out."""
+        complete = np.asarray(self.word_lists.is_valid())
+        if self.has("tags_complete"):
+            complete = complete & np.asarray(self.table["tags_complete"].fill_null(True))
+        rejected = word_cells(self._lists("rejected_tags"), vocabulary)
+        return Labels(word_cells(self.word_lists, vocabulary), rejected, complete)
+
+    def training(self, rows: Ints, vocabulary: Vocabulary, seed: int) -> Training:
+        texts = self.text_vectors(rows) if self.has("text_vector") else None
+        labels = self.labels(vocabulary)[rows]
+        return Training(self.images[rows], labels, seed, texts, self.codes("group")[rows])
+
+    def info(self) -> dict[str, object]:
+        words = self.vocabulary(self.rows())
+        facts: dict[str, object] = {
+            "rows": len(self),
+            "columns": ", ".join(self.table.column_names),
+            "rows with words": int((np.diff(self.labels(words).yes.indptr) > 0).sum()),
+            "words": len(words),
+        }
+        if self.has("split"):
+            splits = Counter(self.table["split"].to_pylist())
+            facts |= {f"{name} rows": splits[name] for name in SPLITS if splits[name]}
+        for column, label in (("category", "categories"), ("group", "groups")):
+            if self.has(column):
+                facts[label] = int(self.codes(column).max()) + 1
+        return facts | {name: str(view) for name, view in self.views.items()}
+
+    def word_info(self) -> pa.Table:
+        """Each word and the rows that have it, commonest first."""
+        vocabulary = self.vocabulary(self.rows())
+        return word_table(vocabulary, self.labels(vocabulary).counts)
+
+    def _lists(self, column: str) -> pa.Array:
+        if self.has(column):
+            return self.table[column].combine_chunks()
+        return pa.nulls(len(self), pa.list_(pa.string()))
+
+
+def word_table(vocabulary: Vocabulary, counts: Floats) -> pa.Table:
+    words = pa.array(vocabulary.words, pa.string())
+    table = pa.table({"word": words, "rows": counts.astype(np.int64)})
+    return table.sort_by([("rows", "descending")])
+
+
+def word_cells(lists: pa.Array, vocabulary: Vocabulary) -> Sparse:
+    """(rows, words) from an Arrow list of words for each row."""
+    words = lists.flatten().dictionary_encode()
+    found = [vocabulary.column(word) for word in words.dictionary.to_pylist()]
+    lookup = np.array([-1 if column is None else column for column in found], np.int64)
+    columns = lookup[words.indices.to_numpy()]
+    rows = np.repeat(np.arange(len(lists)), lists.value_lengths().fill_null(0).to_numpy())
+    return indicator(rows[columns >= 0], columns[columns >= 0], (len(lists), len(vocabulary)))
+
+
+def write_dataset(parts: Iterable[Dataset], path: Path) -> Dataset:
+    """Store parts as they come, so that only one is in memory, and open the result."""
+    with store.writing(path, "dataset") as staging:
+        for part in parts:
+            views = {name: attrs.asdict(view) for name, view in part.views.items()}
+            staging.manifest = {"rows": staging.manifest.get("rows", 0) + len(part), "views": views}
+            file = str(staging.new_file("part", ".arrow"))
+            with pa.ipc.new_file(file, part.table.schema) as writer:
+                writer.write_table(part.table.combine_chunks())
+    return Dataset.open(path)

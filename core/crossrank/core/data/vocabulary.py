@@ -1,0 +1,102 @@
+"""The words that a model knows, and how text is cut into them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+import attrs
+
+from crossrank.core.errors import CrossrankError, did_you_mean
+from crossrank.core.state import State
+
+# Letters and digits, with the combining marks of Latin and Indic scripts that \w leaves out.
+_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+(?:['\u2019]\w+)?")
+_STOP_WORDS = frozenset(
+    _WORD.findall(
+        "a an and are as at be been but by for from had has have he her here his in into is it "
+        "it's its of on onto or she so some than that the their them then there these they this "
+        "those to very was were which while who with"
+    )
+)
+MAX_QUERY_CHARACTERS = 2000
+
+
+def word_key(word: str) -> str:
+    """What spellings of one word share: letter case, Unicode form and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+
+
+def caption_words(caption: str) -> list[str]:
+    """A sentence's words in lower case, less the commonest English function words."""
+    words = _WORD.findall(unicodedata.normalize("NFKC", caption).lower())
+    return [word for word in words if word not in _STOP_WORDS]
+
+
+@attrs.frozen
+class Vocabulary(State):
+    """Words in column order. ``source`` says whether they are tags or come from captions."""
+
+    words: tuple[str, ...]
+    source: Literal["tags", "captions"] = "tags"
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {word_key(word): column for column, word in enumerate(self.words)}
+
+    def column(self, word: str) -> int | None:
+        return self._columns.get(word_key(word))
+
+    def including(self, words: Iterable[str]) -> "Vocabulary":
+        """This vocabulary, then those of ``words`` that it lacks, sorted."""
+        new = {word_key(word): word for word in sorted(set(words)) if self.column(word) is None}
+        return attrs.evolve(self, words=(*self.words, *(new[key] for key in sorted(new))))
+
+    def parse(self, query: str) -> list[int]:
+        """The columns of a query's words. A tag with spaces beats the words within it."""
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise CrossrankError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters at most.")
+        if self.source == "captions":
+            columns = [self._known(word) for word in caption_words(query)]
+        else:
+            whole = self.column(query)
+            phrases = re.split("[;,]", query)
+            columns = [whole] if whole is not None else [c for p in phrases for c in self._cut(p)]
+        if not columns:
+            raise CrossrankError(f"The query {query!r} has no words to search for.")
+        return sorted(set(columns))
+
+    def _cut(self, phrase: str) -> list[int]:
+        """The fewest tags that spell the phrase."""
+        tokens = word_key(phrase).split()
+        longest = max((key.count(" ") + 1 for key in self._columns), default=1)
+        spelled: dict[int, list[int]] = {0: []}
+        for end in range(1, len(tokens) + 1):
+            ways = [
+                [*spelled[start], self._columns[key]]
+                for start in range(max(0, end - longest), end)
+                if start in spelled and (key := " ".join(tokens[start:end])) in self._columns
+            ]
+            if ways:
+                spelled[end] = min(ways, key=len)
+        if len(tokens) not in spelled:
+            rest = tokens[max(spelled) :]
+            raise self._unknown(rest[0], " ".join(rest))
+        return spelled[len(tokens)]
+
+    def _known(self, word: str) -> int:
+        column = self.column(word)
+        if column is None:
+            raise self._unknown(word, word)
+        return column
+
+    def _unknown(self, word: str, phrase: str) -> CrossrankError:
+        near = did_you_mean(word, self.words) or did_you_mean(phrase, self.words)
+        return CrossrankError(
+            f"The model does not know the word {word!r}.{near} "
+            f"'crossrank info MODEL --words' lists its {len(self):,} words."
+        )

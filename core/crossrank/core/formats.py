@@ -1,0 +1,114 @@
+"""Tables as text: for people, and as JSON, CSV and TREC runs. Users' text stays text in each."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TextIO
+
+from crossrank.core.errors import CrossrankError, printable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = tuple[Any, ...]
+
+# A spreadsheet runs a cell that starts so. Leading quotes count too, so the escape can be undone.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NOT_IN_TREC = re.compile(r"[\s%]")
+
+
+def write_table(table: pa.Table, form: str, out: TextIO) -> None:
+    """Write as ``table``, ``json``, ``jsonl``, ``csv`` or, for results, ``trec``."""
+    batches = (
+        zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        for batch in table.to_batches(max_chunksize=8192)
+    )
+    write_records(table.column_names, batches, form, out)
+
+
+def write_records(
+    names: Sequence[str], batches: Iterable[Iterable[Row]], form: str, out: TextIO
+) -> None:
+    def records(rows: Iterable[Row]) -> list[dict[str, Any]]:
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    match form:
+        case "table":
+            _write_aligned(names, list(chain.from_iterable(batches)), out)
+        case "json":
+            everything = records(chain.from_iterable(batches))
+            out.write(json.dumps(everything, indent=1, ensure_ascii=False) + "\n")
+        case "jsonl":
+            encode = json.JSONEncoder(ensure_ascii=False).encode
+            for rows in batches:
+                out.write("".join(encode(record) + "\n" for record in records(rows)))
+        case "csv":
+            for rows in chain([[tuple(names)]], batches):
+                out.write(_csv_text(rows))
+        case "trec":
+            for rows in batches:
+                out.write("".join(map(_trec_line, records(rows))))
+        case _:
+            raise CrossrankError(f"No format named {form!r}. Use table, json, jsonl, csv or trec.")
+
+
+def trec_token(text: str) -> str:
+    """White space and % percent-encoded, since TREC files are split at white space."""
+    return _NOT_IN_TREC.sub(lambda m: "".join(f"%{byte:02X}" for byte in m[0].encode()), text)
+
+
+def _trec_line(result: dict[str, Any]) -> str:
+    query, item, ranker = (trec_token(result[name]) for name in ("query", "item", "ranker"))
+    return f"{query} Q0 {item} {result['rank']} {result['score']!r} {ranker}\n"
+
+
+def _csv_text(rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _csv_cell(cell: object) -> object:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def shown(cell: object) -> str:
+    """A value as a person reads it."""
+    match cell:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if cell else "no"
+        case float():
+            return f"{cell:.3f}" if cell == 0 or abs(cell) >= 0.001 else f"{cell:.1e}"
+    return printable(str(cell))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def _write_aligned(names: Sequence[str], rows: list[Row], out: TextIO) -> None:
+    columns = []
+    for position, name in enumerate(names):
+        values = [row[position] for row in rows]
+        cells = [name.replace("_", " "), *map(shown, values)]
+        widths = list(map(_width, cells))
+        widest = max(widths)
+        numeric = any(type(value) in (int, float) for value in values[:100])
+        padding = (" " * (widest - width) for width in widths)
+        columns.append([p + c if numeric else c + p for c, p in zip(cells, padding, strict=True)])
+    out.write("".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True)))

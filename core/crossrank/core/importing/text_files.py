@@ -1,0 +1,25 @@
+"""A text file's bytes as text."""
+
+import logging
+from pathlib import Path
+
+import chardet
+
+from crossrank.core.errors import CrossrankError
+
+log = logging.getLogger("crossrank")
+
+
+def read_text(source: Path, encoding: str | None = None) -> str:
+    """Decode a file, in ``encoding`` or else the one that chardet finds."""
+    data = source.read_bytes()
+    name = encoding or chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8"
+    try:
+        text = data.decode(name)
+    except (UnicodeError, LookupError) as error:
+        raise CrossrankError(
+            f"{source} cannot be read as {name} text ({error}). Save it as UTF-8."
+        ) from None
+    if not encoding and not name.lower().startswith(("utf", "ascii")) and not text.isascii():
+        log.info("Read %s as %s. If letters look wrong, save it as UTF-8.", source, name)
+    return text.removeprefix("\ufeff")

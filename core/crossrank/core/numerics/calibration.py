@@ -1,0 +1,149 @@
+"""From a verifier's held-out outputs to probabilities, and a cut that keeps a precision."""
+
+import attrs
+import numpy as np
+
+from crossrank.core.arrays import Bools, Floats
+from crossrank.core.data.labels import indicator
+from crossrank.core.data.training import Training
+from crossrank.core.errors import CrossrankError
+from crossrank.core.interfaces import Expectation
+from crossrank.core.numerics.logistic import fit_logistic, logit, sample_cells, sigmoid
+from crossrank.core.state import State
+
+# With fewer complete rows, the reviewed cells of other rows help to fit the probabilities.
+_ENOUGH_COMPLETE_ROWS = 20
+# What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
+# how far the output departs from it.
+_PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
+
+
+@attrs.frozen(eq=False)
+class Judge(State):
+    """One logistic model for all words, and the least probability that it accepts, if any."""
+
+    coefficients: Floats
+    cut: float | None
+    expectation: Expectation
+
+
+@attrs.frozen(eq=False)
+class Calibration(State):
+    """Two judges: ``paired`` also sees the ranker's score, and ``alone`` does not.
+
+    ``ranker_scale`` is the median of the ranker's scores, and their median and standard deviation
+    from it, so that scores in any unit will do.
+    """
+
+    frequencies: Floats
+    ranker_scale: Floats
+    paired: Judge
+    alone: Judge
+
+    @classmethod
+    def fit(
+        cls, outputs: Floats, ranked: Floats, train: Training, precision: float
+    ) -> "Calibration":
+        """``outputs`` estimate each (row, word)'s 0 or 1; they and ``ranked`` are held out."""
+        labels = train.labels
+        truth, known = labels.yes.toarray() > 0, labels.known()
+        if not (known & ~truth).any():
+            raise CrossrankError(
+                "The verifier needs examples of no, but no row lacks or rejects a word. "
+                "Add fully tagged rows with other tags, or pass --verifier none."
+            )
+        frequencies = _held_out_frequencies(truth, known, train)
+        # People review the cells that look right, so complete rows are the fairer sample.
+        complete = labels.complete
+        if complete.sum() >= _ENOUGH_COMPLETE_ROWS:
+            known = known & complete[:, None]
+        kept, weights = sample_cells(truth, known, 4 * outputs, train.rng())
+        scale = _scale(ranked)
+        evidence = _evidence(outputs, frequencies, ranked, scale)
+        sample = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in evidence])
+
+        def judge(terms: int) -> Judge:
+            coefficients = fit_logistic(
+                sample[:terms].astype(np.float64), truth[kept], weights, _PRIOR[:terms]
+            )
+            probabilities = _probabilities(coefficients, evidence)
+            return Judge(
+                coefficients, *precision_cut(probabilities[complete], truth[complete], precision)
+            )
+
+        return cls(labels.frequencies, scale, judge(len(evidence)), judge(len(evidence) - 3))
+
+    def probabilities(self, outputs: Floats, ranked: Floats | None) -> Floats:
+        """(images, words), from new images' outputs and, if given, the ranker's scores."""
+        evidence = _evidence(outputs, self.frequencies, ranked, self.ranker_scale)
+        return _probabilities(
+            (self.alone if ranked is None else self.paired).coefficients, evidence
+        )
+
+
+def precision_cut(
+    probabilities: Floats, truth: Bools, precision: float
+) -> tuple[float | None, Expectation]:
+    """The lowest cut whose accepted cells have a Wilson lower bound (z = 1) of ``precision``.
+
+    No cell under half that probability is accepted: on easy data, wrong tags would otherwise be
+    let in until the rate had sunk to the target.
+    """
+    candidates = probabilities >= precision / 2
+    order = np.argsort(-probabilities[candidates])
+    cuts, right = probabilities[candidates][order], np.cumsum(truth[candidates][order])
+    count = np.arange(1, len(cuts) + 1)
+    lower = (right + 0.5 - np.sqrt(right * (count - right) / count + 0.25)) / (count + 1)
+    ends_a_tie = np.diff(cuts, append=-1) != 0
+    passing = np.flatnonzero((lower >= precision) & ends_a_tie)
+    if not len(passing):
+        return None, Expectation(None, 0.0)
+    last = passing[-1]
+    return float(cuts[last]), Expectation(right[last] / count[last], right[last] / truth.sum())
+
+
+def _evidence(
+    outputs: Floats, frequencies: Floats, ranked: Floats | None, scale: Floats
+) -> list[Floats]:
+    """The logistic model's inputs, each of a shape that broadcasts to (images, words)."""
+    rate = frequencies.astype(np.float32)
+    commonness = logit(rate) + 4
+    surprise = (outputs - rate) / np.sqrt(rate)
+    # Least-squares outputs are linear near the base rate; their log-odds are not.
+    bent = np.arcsinh(5 * surprise)
+    # An image with strong outputs for some words is less likely to have the weak ones.
+    strength = np.linalg.norm(outputs.clip(0), axis=1, keepdims=True).clip(0.05)
+    terms = [np.ones(1, np.float32), commonness, commonness**2, outputs, surprise, bent]
+    terms += [commonness * bent, outputs / strength, np.log(strength)]
+    if ranked is None:
+        return terms
+    offset = ranked - scale[0]
+    robust = np.arcsinh(offset / scale[1]).astype(np.float32)
+    return [
+        *terms,
+        robust,
+        commonness * robust,
+        (offset / scale[2]).clip(-50, 50).astype(np.float32),
+    ]
+
+
+def _probabilities(coefficients: Floats, evidence: list[Floats]) -> Floats:
+    logits = np.zeros(np.broadcast_shapes(*(term.shape for term in evidence)), np.float32)
+    for coefficient, term in zip(coefficients.tolist(), evidence, strict=False):
+        logits += coefficient * term
+    return sigmoid(logits.astype(np.float64))
+
+
+def _scale(ranked: Floats) -> Floats:
+    sample = ranked[:: -(-ranked.size // 200_000)].astype(np.float64)
+    median = np.median(sample)
+    spread = max(float(sample.std()), 1e-30)
+    return np.array([median, max(float(np.median(np.abs(sample - median))), spread / 100), spread])
+
+
+def _held_out_frequencies(truth: Bools, known: Bools, train: Training) -> Floats:
+    """(rows, words): each word's frequency outside the row's group, as a new image would find it."""
+    groups = train.groups
+    members = indicator(groups, np.arange(len(groups)), (int(groups.max()) + 1, len(groups)))
+    yes, seen = (members @ cells.astype(np.float32) for cells in (truth, known))
+    return np.asarray((yes.sum(axis=0) - yes + 0.5) / (seen.sum(axis=0) - seen + 1))[groups]

@@ -1,0 +1,1 @@
+"""From plugins to results: fitting, pairing, ranking and evaluation."""

@@ -1,0 +1,58 @@
+"""The metrics. ``hits`` (queries, ranks) says whether each ranked item is relevant."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from crossrank.core.arrays import Bools, Floats
+
+
+def hit_rate(hits: Bools, k: int) -> Floats:
+    """1 if any of the first k is relevant. Cross-modal papers call its mean recall@k."""
+    return np.asarray(hits[:, :k].any(axis=1), float)
+
+
+def precision_at(hits: Bools, k: int) -> Floats:
+    """The share of the first k that is relevant, or of all if they are fewer."""
+    return np.asarray(hits[:, :k].mean(axis=1))
+
+
+def average_precision(hits: Bools, k: int | None = None, *, within: bool = False) -> Floats:
+    """The sum of precision@i over the relevant ranks i <= k, over the number of relevant items.
+
+    trec_eval counts all relevant items; cross-modal papers count those ``within`` the first k.
+    """
+    top = hits[:, :k]
+    precisions = np.cumsum(top, axis=1) / np.arange(1, top.shape[1] + 1)
+    relevant = (top if within else hits).sum(axis=1)
+    return np.asarray((precisions * top).sum(axis=1) / relevant.clip(1))
+
+
+def f1_of_means(means: Floats) -> Floats:
+    """2PR / (P + R), from the mean precision and mean recall on the last axis."""
+    precision, recall = np.moveaxis(means, -1, 0)
+    return np.asarray(2 * precision * recall / np.maximum(precision + recall, 1e-300))
+
+
+def ratio_of_means(means: Floats) -> Floats:
+    """The first mean over the second; NaN where that is zero."""
+    part, whole = np.moveaxis(means, -1, 0)
+    return np.asarray(part / np.where(whole > 0, whole, np.nan))
+
+
+def _only_mean(means: Floats) -> Floats:
+    return means[..., 0]
+
+
+@attrs.frozen(eq=False)
+class Measure:
+    """A figure, kept as ``parts`` (units, k) for each query, photo or word so that it can be
+    resampled. ``combine`` makes it from their means."""
+
+    parts: Floats = attrs.field(converter=lambda parts: np.reshape(parts, (len(parts), -1)))
+    combine: Callable[[Floats], Floats] = _only_mean
+
+    @property
+    def value(self) -> float:
+        return float(self.combine(self.parts.mean(axis=0)))

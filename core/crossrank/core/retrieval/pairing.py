@@ -1,0 +1,101 @@
+"""Any ranker with any verifier: the pair is again a ranker, whose results carry verdicts."""
+
+import math
+
+import attrs
+import numpy as np
+
+from crossrank.core.arrays import Bools, Floats
+from crossrank.core.data.images import Images
+from crossrank.core.data.queries import Queries
+from crossrank.core.interfaces import RankerModel, VerifierModel
+from crossrank.core.retrieval.ranking import top_ranked
+from crossrank.core.retrieval.scoring import checked, image_scores, over_images, word_scores
+
+
+@attrs.frozen
+class Verdicts:
+    """Scores, and which candidates were accepted; None where nothing verified them."""
+
+    scores: Floats
+    accepted: Bools | None = None
+
+
+@attrs.frozen(eq=False)
+class Pair(RankerModel):
+    """The verifier judges the ranker's best ``depth`` words, or ``image_depth`` images.
+
+    With no ranker, it judges everything by its own evidence.
+    """
+
+    ranker: RankerModel | None
+    verifier: VerifierModel
+    words: int
+    depth: int | None = None
+    image_depth: int | None = None
+
+    def score_words(self, images: Images) -> Floats:
+        return self.judge_words(images).scores
+
+    def score_images(self, queries: Queries, images: Images) -> Floats:
+        return self.judge_images(queries, images).scores
+
+    def alone(self) -> "Pair":
+        return Pair(None, self.verifier, self.words)
+
+    def judge_words(self, images: Images) -> Verdicts:
+        """(images, words)."""
+        ranked = self._ranked(images)
+        return self._verdicts(self._probabilities(images, ranked), ranked, self.depth)
+
+    def judge_images(self, queries: Queries, images: Images) -> Verdicts:
+        """(queries, images). With an ``image_depth``, ``images`` must be the whole gallery."""
+
+        def score(block: Images) -> Floats:
+            return queries.probability(self._probabilities(block, self._ranked(block)))
+
+        ranked = None
+        if self.ranker and (self.image_depth or not self.verifier.graded):
+            ranked = image_scores(self.ranker, queries, images)
+        return self._verdicts(over_images(score, images, axis=1), ranked, self.image_depth)
+
+    def _ranked(self, images: Images) -> Floats | None:
+        return word_scores(self.ranker, images, self.words) if self.ranker else None
+
+    def _probabilities(self, images: Images, ranked: Floats | None) -> Floats:
+        probabilities = self.verifier.probabilities(images, ranked)
+        return checked(probabilities, (len(images), self.words), self.verifier)
+
+    def _verdicts(
+        self, probabilities: Floats, ranked: Floats | None, depth: int | None
+    ) -> Verdicts:
+        accepted = probabilities >= self.verifier.cut(alone=self.ranker is None)
+        if ranked is None or (self.verifier.graded and depth is None):
+            return Verdicts(probabilities, accepted)
+        verified = np.zeros(ranked.shape, bool)
+        np.put_along_axis(verified, top_ranked(ranked, depth), True, axis=1)
+        accepted &= verified
+        # The ranker's order, squeezed into (0, 1), fills in behind what the verifier decided.
+        order = 0.5 + np.arctan(ranked.astype(np.float64)) / math.pi
+        if self.verifier.graded:
+            return Verdicts(np.where(verified, probabilities, order - 1), accepted)
+        return Verdicts(accepted + order, accepted)
+
+
+def judge_words(ranker: RankerModel, images: Images, words: int) -> Verdicts:
+    """(images, words) from any ranker, verified or not."""
+    if isinstance(ranker, Pair):
+        return ranker.judge_words(images)
+    return Verdicts(word_scores(ranker, images, words))
+
+
+def judge_images(ranker: RankerModel, queries: Queries, images: Images) -> Verdicts:
+    """(queries, images) from any ranker, verified or not."""
+    if isinstance(ranker, Pair):
+        return ranker.judge_images(queries, images)
+    return Verdicts(image_scores(ranker, queries, images))
+
+
+def unverified(ranker: RankerModel) -> RankerModel:
+    """A pair's own ranker, or any other ranker itself."""
+    return (ranker.ranker or ranker) if isinstance(ranker, Pair) else ranker

@@ -1,0 +1,170 @@
+"""The folders that hold datasets and models: a manifest and the files that it lists.
+
+Files are written to a staging folder beside the target. A new target appears by one rename; an
+existing one changes by one replacement of its manifest. Either the old or the new state opens.
+"""
+
+import json
+import os
+import re
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from crossrank.core.errors import CrossrankError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_OUR_FILE = re.compile(r"(part|arrays)-[0-9a-f]{32}\.(arrow|npz)")
+# Larger stores are checked by size alone when opened, since they are mapped and not read.
+_CHECKSUM_BYTES = 256 << 20
+
+
+def stored_kind(path: Path) -> str | None:
+    """``dataset`` or ``model``; None if the path is not ours."""
+    try:
+        return str(json.loads((path / MANIFEST).read_bytes())["crossrank"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def read_manifest(path: Path, kind: str) -> dict[str, Any]:
+    """The manifest of a ``kind`` folder, once the files that it lists are found whole."""
+    found = stored_kind(path)
+    if found != kind:
+        making = "crossrank import" if kind == "dataset" else "crossrank fit"
+        what = (
+            f"is a {found}, not a {kind}" if found
+            else "does not exist" if not path.exists()
+            else f"has a damaged or foreign {MANIFEST}" if (path / MANIFEST).exists()
+            else f"is not a {kind}"
+        )  # fmt: skip
+        raise CrossrankError(f"{path} {what}. A {kind} is the folder that '{making}' writes.")
+    manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
+    if isinstance(manifest.get("format"), int) and manifest["format"] > FORMAT:
+        raise CrossrankError(
+            f"{path} has format {manifest['format']}; this crossrank reads up to {FORMAT}. "
+            "Upgrade crossrank."
+        )
+    if manifest.pop("crc32", None) != _manifest_checksum(manifest):
+        raise CrossrankError(f"{path} is damaged: its {MANIFEST} was altered.")
+    files = manifest["files"]
+    small = sum(file["bytes"] for file in files) <= _CHECKSUM_BYTES
+    for file in files:
+        stored = path / file["name"]
+        if not (
+            _OUR_FILE.fullmatch(file["name"])
+            and stored.is_file()
+            and stored.stat().st_size == file["bytes"]
+            and (not small or _checksum(stored) == file["crc32"])
+        ):
+            raise CrossrankError(
+                f"{path} is damaged: {file['name']} is missing, truncated or altered."
+            )
+    return manifest
+
+
+def check_target(path: Path, kind: str) -> None:
+    """Refuse a path that holds anything but an earlier ``kind`` or nothing."""
+    vacant = not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    if not vacant and stored_kind(path) != kind:
+        raise CrossrankError(
+            f"{path} exists and is not a crossrank {kind}, so it was left alone. "
+            "Choose another output path."
+        )
+
+
+@attrs.define
+class Staging:
+    """Where a store's files are written until all are whole."""
+
+    folder: Path
+    manifest: dict[str, Any] = attrs.Factory(dict)
+    files: list[Path] = attrs.Factory(list)
+
+    def new_file(self, stem: str, suffix: str) -> Path:
+        self.files.append(self.folder / f"{stem}-{uuid.uuid4().hex}{suffix}")
+        return self.files[-1]
+
+
+@contextmanager
+def writing(path: Path, kind: str) -> Iterator[Staging]:
+    """Stage a store, and put it at ``path`` if the block ends without an error."""
+    from filelock import FileLock, Timeout  # Slow to import, and unused by readers.
+
+    check_target(path, kind)
+    target = path.resolve()
+    work = target.with_name(f".{target.name}.crossrank-staging")
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise CrossrankError(f"Another process is writing {path}. Wait for it to end.") from None
+    with lock:
+        try:
+            staging = Staging(work / "new")
+            shutil.rmtree(staging.folder, ignore_errors=True)
+            staging.folder.mkdir()
+            yield staging
+            check_target(path, kind)
+            _commit(staging, target, kind)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch file that takes the place of ``path`` if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        yield scratch
+        _flush(scratch)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _commit(staging: Staging, target: Path, kind: str) -> None:
+    files = [
+        {"name": file.name, "bytes": file.stat().st_size, "crc32": _checksum(file)}
+        for file in staging.files
+    ]
+    manifest = {"crossrank": kind, "format": FORMAT, **staging.manifest, "files": files}
+    manifest["crc32"] = _manifest_checksum(manifest)
+    (staging.folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    written = [*staging.files, staging.folder / MANIFEST]
+    for file in written:
+        _flush(file)
+    if not target.exists():
+        staging.folder.rename(target)
+        return
+    for file in written:
+        file.replace(target / file.name)
+    current = {file.name for file in written}
+    for file in target.iterdir():
+        if _OUR_FILE.fullmatch(file.name) and file.name not in current:
+            file.unlink()
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum
+
+
+def _manifest_checksum(manifest: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())

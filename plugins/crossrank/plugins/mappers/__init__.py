@@ -1,0 +1,8 @@
+"""The bundled mappers."""
+
+from crossrank.core import Register, hookimpl
+
+
+@hookimpl
+def register_mappers(register: Register) -> None:
+    register("cca", f"{__name__}.cca:Cca")

@@ -1,0 +1,3 @@
+from crossrank.cli.app import main
+
+main()

@@ -1,0 +1,48 @@
+"""crossrank import"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crossrank import registry
+from crossrank.registry import defaults
+
+log = logging.getLogger("crossrank")
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A table or a photo folder.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DATASET", help="The folder to write.")
+    ],
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SPEC",
+            help=f"Encodes the photos. Default: {defaults.ENCODER}, unless the table has vectors.",
+        ),
+    ] = None,
+    text_encoder: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Encodes the captions.")
+    ] = None,
+    reader: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Reads SOURCE. Default: by its suffix.")
+    ] = None,
+    tag_separator: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Between a cell's tags. Default: ; or else | or ,"),
+    ] = None,
+) -> None:
+    """Make a dataset from a table or a folder of photos."""
+    dataset = registry.import_dataset(
+        source,
+        output,
+        encoder=encoder,
+        text_encoder=text_encoder,
+        reader=reader,
+        tag_separator=tag_separator,
+    )
+    facts = dataset.info()
+    log.info("Wrote %s: %s rows, %s with words.", output, facts["rows"], facts["rows with words"])

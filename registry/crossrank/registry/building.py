@@ -1,0 +1,56 @@
+"""From a spec, or a settings object, to a checked choice of plugin."""
+
+from typing import Any
+
+from crossrank.core import CrossrankError, Encoder, Mapper, Ranker, Reader, Settings, Verifier
+from crossrank.core.retrieval.recipe import Choice, Provider
+from crossrank.registry.discovery import Registry
+from crossrank.registry.entries import Entry
+from crossrank.registry.specs import format_spec, parse_spec
+
+BASES: dict[str, type[Settings]] = {
+    "ranker": Ranker,
+    "verifier": Verifier,
+    "mapper": Mapper,
+    "encoder": Encoder,
+    "reader": Reader,
+}
+
+
+def settings_class(entry: Entry) -> Any:
+    cls, base = entry.load(), BASES[entry.kind]
+    if not (isinstance(cls, type) and issubclass(cls, base)):
+        raise entry.broken(f"it is not a subclass of crossrank.core.{base.__name__}")
+    if missing := sorted(getattr(cls, "__abstractmethods__", ())):
+        raise entry.broken(f"it lacks the method {missing[0]}")
+    if "__attrs_attrs__" not in vars(cls):
+        raise entry.broken("its class needs the decorator @attrs.frozen")
+    return cls
+
+
+def choose(registry: Registry, kind: str, wanted: str | Settings) -> Choice[Any]:
+    """The choice's spec spells out every setting, so it outlives a change of defaults."""
+    if isinstance(wanted, str):
+        name, typed = parse_spec(wanted)
+        entry = registry.find(kind, name)
+        cls = settings_class(entry)
+        try:
+            settings = cls.parse(typed)
+        except CrossrankError as error:
+            raise CrossrankError(f"{name}: {error}") from None
+    else:
+        entry, settings = _entry_of(registry, kind, wanted), wanted
+    provider = Provider(entry.kind, entry.name, entry.distribution, entry.version)
+    return Choice(settings, format_spec(entry.name, settings.typed()), (provider,))
+
+
+def _entry_of(registry: Registry, kind: str, settings: Settings) -> Entry:
+    """The entry of an object's class, or a new one for a class that was never registered."""
+    cls = type(settings)
+    kind = "mapper" if kind == "ranker" and isinstance(settings, Mapper) else kind
+    if not isinstance(settings, BASES[kind]):
+        raise CrossrankError(f"Expected a {kind}'s spec or settings, not {settings!r}.")
+    for entry in registry.entries(kind):
+        if entry.target in (cls, f"{cls.__module__}:{cls.__qualname__}"):
+            return entry
+    return Entry(kind, cls.__name__.lower(), cls)

@@ -1,0 +1,131 @@
+"""Making and opening datasets."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from crossrank.core import (
+    CrossrankError,
+    Dataset,
+    Encoder,
+    ImageEncoder,
+    Model,
+    Reader,
+    TextEncoder,
+    store,
+)
+from crossrank.core.data.dataset import write_dataset
+from crossrank.core.data.images import IMAGE_VIEWS
+from crossrank.core.importing.encoding import encode_captions, encode_photos
+from crossrank.core.importing.rows import check_rows
+from crossrank.registry import defaults
+from crossrank.registry.building import choose, settings_class
+from crossrank.registry.discovery import Registry, installed
+
+log = logging.getLogger("crossrank")
+
+E = TypeVar("E", bound=Encoder)
+
+
+def import_dataset(
+    source: str | Path | pa.Table,
+    output: str | Path | None = None,
+    *,
+    encoder: str | Encoder | None = None,
+    text_encoder: str | Encoder | None = None,
+    reader: str | Reader | None = None,
+    tag_separator: str | None = None,
+    registry: Registry | None = None,
+) -> Dataset:
+    """Read a table or a folder of photos, and store it at ``output`` or else keep it in memory.
+
+    Photos are encoded unless the table brings image vectors and no ``encoder`` is named.
+    """
+    registry = registry or installed()
+    if output is not None:
+        store.check_target(Path(output), "dataset")
+    images = None if encoder is None else _encoder(registry, encoder, ImageEncoder)
+    texts = None if text_encoder is None else _encoder(registry, text_encoder, TextEncoder)
+    if isinstance(source, str | Path):
+        path = Path(source)
+        table, name = _read(registry, path, reader), str(path)
+        folder = path if path.is_dir() else path.parent
+    else:
+        table, name, folder = pa.table(source), "the table", Path.cwd()
+    dataset, origin = check_rows(table, name, folder, tag_separator)
+    if texts:
+        dataset = encode_captions(dataset, *texts)
+    parts: Iterable[Dataset] = [dataset]
+    if images or not any(dataset.has(view) for view in IMAGE_VIEWS):
+        images = images or _encoder(registry, defaults.ENCODER, ImageEncoder)
+        parts = encode_photos(dataset, origin, *images)
+    if output is not None:
+        return write_dataset(parts, Path(output))
+    listed = list(parts)
+    return Dataset(pa.concat_tables(part.table for part in listed), listed[0].views, name)
+
+
+def load_dataset(path: str | Path) -> Dataset:
+    """Map a dataset folder into memory."""
+    return Dataset.open(path)
+
+
+def load_photos(
+    paths: Sequence[str | Path], model: Model, *, registry: Registry | None = None
+) -> Dataset:
+    """Photo files, and the photos in folders, encoded as ``model`` needs them."""
+    registry = registry or installed()
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise CrossrankError(f"{path} does not exist.")
+        inside = _read(registry, path, None)["path"].to_pylist() if path.is_dir() else [""]
+        files += [(path / name).as_posix() for name in inside]
+    views = model.fitted.views
+    encoder = next(views[view].encoder for view in IMAGE_VIEWS if view in views)
+    if encoder is None:
+        raise CrossrankError(
+            "This model was fitted on supplied vectors, so it cannot read photos. "
+            "Give it a dataset of the same kind of vectors."
+        )
+    return import_dataset(pa.table({"path": files}), encoder=encoder, registry=registry)
+
+
+def _encoder(registry: Registry, wanted: str | Encoder, role: type[E]) -> tuple[E, str]:
+    choice = choose(registry, "encoder", wanted)
+    if not isinstance(choice.settings, role):
+        inputs = "photos" if role is ImageEncoder else "text"
+        raise CrossrankError(f"The encoder {choice.name!r} does not encode {inputs}.")
+    return choice.settings, choice.spec
+
+
+def _read(registry: Registry, source: Path, wanted: str | Reader | None) -> pa.Table:
+    if not source.exists():
+        raise CrossrankError(f"{source} does not exist.")
+    if kind := store.stored_kind(source):
+        raise CrossrankError(f"{source} is already a crossrank {kind}.")
+    reader: Reader = choose(registry, "reader", wanted or _claimant(registry, source)).settings
+    try:
+        return reader.read(source)
+    except pa.ArrowException as error:
+        raise CrossrankError(f"{source} is damaged or in another format: {error}") from None
+
+
+def _claimant(registry: Registry, source: Path) -> str:
+    suffixes: list[str] = []
+    for entry in registry.entries("reader"):
+        try:
+            reader = settings_class(entry)
+        except CrossrankError as error:
+            log.warning("%s", error)
+            continue
+        if reader.claims(source):
+            return entry.name
+        suffixes += reader.suffixes
+    raise CrossrankError(
+        f"No reader takes {source}. Import a folder of photos or a table "
+        f"({', '.join(sorted(suffixes))}), or name a reader with --reader."
+    )
