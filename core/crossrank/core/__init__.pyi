@@ -46,8 +46,10 @@ from .numerics.least_squares import reviewed_rows as reviewed_rows
 from .numerics.mixtures import BagMixture as BagMixture
 from .numerics.reduction import Reduction as Reduction
 from .numerics.reduction import principal_axes as principal_axes
+from .numerics.reduction import unit_rows as unit_rows
 from .parallel import blocks as blocks
 from .parallel import map_parallel as map_parallel
+from .parallel import one_blas_thread as one_blas_thread
 from .parallel import progress as progress
 from .retrieval.model import Model as Model
 from .settings import Settings as Settings

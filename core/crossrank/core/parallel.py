@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -41,6 +42,14 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For small linear algebra between parallel steps: BLAS's own threads gain nothing there, and
+    then spin on the cores that the next step needs."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
 def map_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """``map`` on a thread a core, in order, a few items ahead of the consumer.
 
@@ -50,7 +59,7 @@ def map_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(function, items)
         return
     running: deque[Future[R]] = deque()
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         try:
             for item in items:
                 running.append(_pool(os.getpid()).submit(function, item))

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -26,7 +27,7 @@ from crossrank.registry.discovery import Registry, installed
 
 log = logging.getLogger("crossrank")
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.command,
     "import": import_.command,
     "fit": fit.command,
@@ -81,7 +82,8 @@ def build_app(registry: Registry) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    log.handlers, log.level, log.propagate = [_StandardError()], logging.INFO, False
+    log.handlers, log.propagate = [_StandardError()], False
+    log.setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     registry = installed()

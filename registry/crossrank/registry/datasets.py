@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import pyarrow as pa
 
@@ -27,8 +27,6 @@ from crossrank.registry.discovery import Registry, installed
 
 log = logging.getLogger("crossrank")
 
-E = TypeVar("E", bound=Encoder)
-
 
 def import_dataset(
     source: str | Path | pa.Table,
@@ -47,8 +45,8 @@ def import_dataset(
     registry = registry or installed()
     if output is not None:
         store.check_target(Path(output), "dataset")
-    images = None if encoder is None else _encoder(registry, encoder, ImageEncoder)
-    texts = None if text_encoder is None else _encoder(registry, text_encoder, TextEncoder)
+    images = None if encoder is None else _encoder(registry, encoder, "photos")
+    texts = None if text_encoder is None else _encoder(registry, text_encoder, "text")
     if isinstance(source, str | Path):
         path = Path(source)
         table, name = _read(registry, path, reader), str(path)
@@ -60,7 +58,7 @@ def import_dataset(
         dataset = encode_captions(dataset, *texts)
     parts: Iterable[Dataset] = [dataset]
     if images or not any(dataset.has(view) for view in IMAGE_VIEWS):
-        images = images or _encoder(registry, defaults.ENCODER, ImageEncoder)
+        images = images or _encoder(registry, defaults.ENCODER, "photos")
         parts = encode_photos(dataset, origin, *images)
     if output is not None:
         return write_dataset(parts, Path(output))
@@ -94,10 +92,9 @@ def load_photos(
     return import_dataset(pa.table({"path": files}), encoder=encoder, registry=registry)
 
 
-def _encoder(registry: Registry, wanted: str | Encoder, role: type[E]) -> tuple[E, str]:
+def _encoder(registry: Registry, wanted: str | Encoder, inputs: str) -> tuple[Any, str]:
     choice = choose(registry, "encoder", wanted)
-    if not isinstance(choice.settings, role):
-        inputs = "photos" if role is ImageEncoder else "text"
+    if not isinstance(choice.settings, ImageEncoder if inputs == "photos" else TextEncoder):
         raise CrossrankError(f"The encoder {choice.name!r} does not encode {inputs}.")
     return choice.settings, choice.spec
 

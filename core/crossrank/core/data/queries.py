@@ -29,13 +29,9 @@ class Queries:
         return self._reduce(np.maximum if self.any_word else np.minimum, scores)
 
     def probability(self, probabilities: Floats) -> Floats:
-        """(images, words) to (queries, images): the chance that the whole query holds.
-
-        Words that are asked for together tend to occur together. Taking them as independent would
-        overstate "any" (a cat or a tiger), so that is its likeliest word's chance; it understates
-        "all", so that is the product. Both err on the side of no.
-        """
-        return self._reduce(np.maximum if self.any_word else np.multiply, probabilities)
+        """(images, words) to (queries, images): the chance that the whole query holds, taking its
+        words as independent given the image."""
+        return self._reduce(_either if self.any_word else np.multiply, probabilities)
 
     def _reduce(self, combine: Callable[[Floats, Floats], Floats], scores: Floats) -> Floats:
         by_word = np.ascontiguousarray(scores.T)
@@ -46,3 +42,7 @@ class Queries:
             words = self.words.indices[starts[longer] + position]
             result[longer] = combine(result[longer], by_word[words])
         return result
+
+
+def _either(first: Floats, second: Floats) -> Floats:
+    return np.asarray(first + (1 - first) * second)

@@ -5,41 +5,54 @@ from scipy import sparse
 
 from crossrank.core.arrays import Floats, Ints
 from crossrank.core.errors import CrossrankError
+from crossrank.core.numerics.reduction import Reduction, unit_rows
 from crossrank.core.parallel import blocks, map_parallel
 
-NEAR_COSINE = 0.95
-# A burst is small. Rows with more neighbours than this merely lie in a dense place, as every
-# row does in few dimensions, and chaining them would leave nothing to hold out.
-_NEIGHBOURS = 32
+# Rows are near-duplicates above the first cosine. A burst is a small part of a collection: where
+# such links join more, the rows merely lie in a dense place, as all do in few dimensions, and the
+# next cosine applies there.
+_COSINES = (0.95, 0.995, 0.9999)
+_BURST_SHARE, _BURST_ROWS = 0.05, 8
+_LINKS_A_ROW = 16
 
 
 def find_groups(vectors: Floats, given: Ints | None = None) -> Ints:
     """(rows,): join the rows that share a ``given`` group and those that are near-duplicates."""
-    from scipy.sparse.csgraph import connected_components  # Slow to import; only fitting needs it.
-
     count = len(vectors)
-    first, second = _near_duplicates(vectors)
+    links, cosines = _near_pairs(vectors)
+    for closer in (*_COSINES[1:], np.inf):
+        groups = _components(links, count)
+        crowded = np.bincount(groups)[groups] > max(_BURST_ROWS, _BURST_SHARE * count)
+        kept = ~crowded[links[0]] | (cosines > closer)
+        links, cosines = links[:, kept], cosines[kept]
     if given is not None:
         rows = np.flatnonzero(given >= 0)
         _, leaders, members = np.unique(given[rows], return_index=True, return_inverse=True)
-        first, second = np.append(first, rows), np.append(second, rows[leaders[members]])
-    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    groups: Ints = connected_components(links, directed=False)[1]
-    return groups
+        links = np.hstack([links, [rows, rows[leaders[members]]]])
+    return _components(links, count)
 
 
-def _near_duplicates(vectors: Floats) -> tuple[Ints, Ints]:
-    """Pairs whose standardised vectors have a cosine above ``NEAR_COSINE``."""
-    unit = (vectors - vectors.mean(axis=0)) / vectors.std(axis=0).clip(1e-12)
-    unit = (unit / np.linalg.norm(unit, axis=1, keepdims=True).clip(1e-12)).astype(np.float32)
+def _components(links: Ints, count: int) -> Ints:
+    from scipy.sparse.csgraph import connected_components  # Slow to import; only fitting needs it.
 
-    def neighbours(rows: slice) -> Ints:
-        near = unit[rows] @ unit.T > NEAR_COSINE
-        near[np.count_nonzero(near, axis=1) > _NEIGHBOURS] = False
-        return np.flatnonzero(near) + rows.start * len(unit)
+    graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
-    found = map_parallel(neighbours, blocks(len(unit), max(64, (1 << 21) // len(unit))))
-    return np.divmod(np.concatenate(list(found)), len(unit))
+
+def _near_pairs(vectors: Floats) -> tuple[Ints, Floats]:
+    """(2, pairs) rows whose standardised vectors are near, and their cosines."""
+    unit = unit_rows(Reduction.fit(vectors)(vectors))
+
+    def neighbours(rows: slice) -> tuple[Ints, Floats]:
+        cosines = unit[rows] @ unit.T
+        near = cosines > _COSINES[0]
+        for row in np.flatnonzero(np.count_nonzero(near, axis=1) > _LINKS_A_ROW):
+            near[row, np.argpartition(cosines[row], -_LINKS_A_ROW)[:-_LINKS_A_ROW]] = False
+        first, second = np.divmod(np.flatnonzero(near), len(unit))
+        return np.stack([first + rows.start, second]), cosines[first, second]
+
+    found = list(map_parallel(neighbours, blocks(len(unit), max(64, (1 << 21) // len(unit)))))
+    return np.hstack([links for links, _ in found]), np.concatenate([c for _, c in found])
 
 
 def assign_folds(groups: Ints, folds: int, seed: int) -> Ints:
@@ -47,7 +60,7 @@ def assign_folds(groups: Ints, folds: int, seed: int) -> Ints:
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     if len(sizes) < 2:
         raise CrossrankError(
-            "No rows can be held out: all are in one group, or near-duplicates of each other. "
+            "No rows can be held out: all are in one group or are near-duplicates. "
             "Add other photos or split the group."
         )
     shuffled = np.random.default_rng(seed).permutation(len(sizes))

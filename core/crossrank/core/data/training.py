@@ -9,6 +9,7 @@ from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
 from crossrank.core.data.splits import find_groups
+from crossrank.core.numerics.reduction import unit_rows
 
 
 @attrs.frozen(eq=False)
@@ -46,7 +47,8 @@ class Training:
     @cached_property
     def word_weights(self) -> Floats:
         """(words,): the square root of the inverse document frequency."""
-        return np.sqrt(np.log((1 + len(self)) / (1 + self.labels.counts)) + 1).astype(np.float32)
+        inverse = np.log((1 + len(self)) / (1 + self.labels.counts)) + 1
+        return np.asarray(np.sqrt(inverse), np.float32)
 
     @cached_property
     def texts(self) -> Floats:
@@ -58,5 +60,4 @@ class Training:
 
 def word_vectors(words: Sparse, weights: Floats) -> Floats:
     """(texts, words): each text's weighted words, at unit length."""
-    vectors = words.toarray() * weights
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12))
+    return unit_rows(words.toarray() * weights)

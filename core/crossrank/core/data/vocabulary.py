@@ -12,7 +12,8 @@ from crossrank.core.errors import CrossrankError, did_you_mean
 from crossrank.core.state import State
 
 # Letters and digits, with the combining marks of Latin and Indic scripts that \w leaves out.
-_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+(?:['\u2019]\w+)?")
+_WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+(?:'\w+)?")
+_TOKEN = re.compile(r"[;,]|[^\s;,]+")
 _STOP_WORDS = frozenset(
     _WORD.findall(
         "a an and are as at be been but by for from had has have he her here his in into is it "
@@ -23,14 +24,18 @@ _STOP_WORDS = frozenset(
 MAX_QUERY_CHARACTERS = 2000
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\u2019", "'")
+
+
 def word_key(word: str) -> str:
     """What spellings of one word share: letter case, Unicode form and spacing do not count."""
-    return " ".join(unicodedata.normalize("NFKC", word).casefold().split())
+    return " ".join(_plain(word).casefold().split())
 
 
 def caption_words(caption: str) -> list[str]:
     """A sentence's words in lower case, less the commonest English function words."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", caption).lower())
+    words = _WORD.findall(_plain(caption).lower())
     return [word for word in words if word not in _STOP_WORDS]
 
 
@@ -63,23 +68,26 @@ class Vocabulary(State):
         if self.source == "captions":
             columns = [self._known(word) for word in caption_words(query)]
         else:
-            whole = self.column(query)
-            phrases = re.split("[;,]", query)
-            columns = [whole] if whole is not None else [c for p in phrases for c in self._cut(p)]
+            columns = self._cut(query)
         if not columns:
             raise CrossrankError(f"The query {query!r} has no words to search for.")
         return sorted(set(columns))
 
-    def _cut(self, phrase: str) -> list[int]:
-        """The fewest tags that spell the phrase."""
-        tokens = word_key(phrase).split()
-        longest = max((key.count(" ") + 1 for key in self._columns), default=1)
+    @cached_property
+    def _phrases(self) -> dict[tuple[str, ...], list[int]]:
+        tags = {tuple(_TOKEN.findall(key)): [column] for key, column in self._columns.items()}
+        return {(",",): [], (";",): [], **tags}
+
+    def _cut(self, query: str) -> list[int]:
+        """The fewest tags that spell the query."""
+        tokens = tuple(_TOKEN.findall(word_key(query)))
+        longest = max(map(len, self._phrases))
         spelled: dict[int, list[int]] = {0: []}
         for end in range(1, len(tokens) + 1):
             ways = [
-                [*spelled[start], self._columns[key]]
+                spelled[start] + self._phrases[tokens[start:end]]
                 for start in range(max(0, end - longest), end)
-                if start in spelled and (key := " ".join(tokens[start:end])) in self._columns
+                if start in spelled and tokens[start:end] in self._phrases
             ]
             if ways:
                 spelled[end] = min(ways, key=len)

@@ -21,7 +21,7 @@ from crossrank.core.parallel import blocks, map_parallel, progress
 log = logging.getLogger("crossrank")
 
 PART_ROWS = 8192
-_BATCH = 8
+_BATCH = 16
 _LISTED = 20
 
 

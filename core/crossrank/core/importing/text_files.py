@@ -9,11 +9,28 @@ from crossrank.core.errors import CrossrankError
 
 log = logging.getLogger("crossrank")
 
+# What spreadsheets write. With rarer code pages as candidates, one accent is easily misread.
+_SAVED_AS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp932",
+    "cp949",
+    "gb18030",
+]
+
 
 def read_text(source: Path, encoding: str | None = None) -> str:
-    """Decode a file, in ``encoding`` or else the one that chardet finds."""
+    """Decode a file, in ``encoding`` or else the one that chardet finds. Lines end in LF."""
     data = source.read_bytes()
-    name = encoding or chardet.detect(data, max_bytes=len(data) or 1)["encoding"] or "utf-8"
+    name = encoding or str(
+        chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_SAVED_AS)["encoding"]
+        or "utf-8"
+    )
     try:
         text = data.decode(name)
     except (UnicodeError, LookupError) as error:
@@ -22,4 +39,4 @@ def read_text(source: Path, encoding: str | None = None) -> str:
         ) from None
     if not encoding and not name.lower().startswith(("utf", "ascii")) and not text.isascii():
         log.info("Read %s as %s. If letters look wrong, save it as UTF-8.", source, name)
-    return text.removeprefix("\ufeff")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

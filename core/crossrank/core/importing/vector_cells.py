@@ -69,11 +69,11 @@ def _checked(lists: pa.Array, rows: Ints, width: int | None, name: str, origin: 
     except pa.ArrowException as error:
         raise origin.wrong_type(name, f"other values ({error})", "numbers alone") from None
     if not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
-        position = int(np.argmin(np.abs(values) <= MAX_MAGNITUDE))
-        found = "NaN or a gap" if np.isnan(values[position]) else f"{values[position]:g}"
+        bad = int(np.argmin(np.abs(values) <= MAX_MAGNITUDE))
+        found = "NaN or a gap" if np.isnan(values[bad]) else f"{values[bad]:g}"
         raise origin.error(
-            rows[position // width],
-            f"{name} holds {found} at position {position % width + 1}. "
+            rows[bad // width],
+            f"{name} holds {found} at position {bad % width + 1}. "
             f"Vectors need finite numbers up to {MAX_MAGNITUDE:g}.",
         )
     return vector_column(values.reshape(-1, width))

@@ -3,8 +3,8 @@
 import attrs
 import numpy as np
 
-from crossrank.core.arrays import Bools, Floats
-from crossrank.core.data.labels import indicator
+from crossrank.core.arrays import Bools, Floats, Ints
+from crossrank.core.data.labels import Labels, indicator
 from crossrank.core.data.training import Training
 from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import Expectation
@@ -52,21 +52,28 @@ class Calibration(State):
                 "The verifier needs examples of no, but no row lacks or rejects a word. "
                 "Add fully tagged rows with other tags, or pass --verifier none."
             )
-        frequencies = _held_out_frequencies(truth, known, train)
+        # Had its only group been left out, a word would not be in the vocabulary to be judged.
+        fair = _seen_elsewhere(labels, train.groups)
         # People review the cells that look right, so complete rows are the fairer sample.
         complete = labels.complete
         if complete.sum() >= _ENOUGH_COMPLETE_ROWS:
             known = known & complete[:, None]
-        kept, weights = sample_cells(truth, known, 4 * outputs, train.rng())
+        kept, weights = sample_cells(truth, known & fair, 4 * outputs, train.rng())
         scale = _scale(ranked)
-        evidence = _evidence(outputs, frequencies, ranked, scale)
+        evidence = _evidence(outputs, labels.frequencies, ranked, scale)
         sample = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in evidence])
+
+        rise = _rise(labels.frequencies, ranked, scale)
 
         def judge(terms: int) -> Judge:
             coefficients = fit_logistic(
                 sample[:terms].astype(np.float64), truth[kept], weights, _PRIOR[:terms]
             )
-            probabilities = _probabilities(coefficients, evidence)
+            if coefficients @ rise[:terms] <= 0 or not truth[kept].any():
+                # Held out, stronger evidence was no likelier to be right, as when each word lies
+                # in one group. That is a reason to accept nothing, not to rank backwards.
+                return Judge(_PRIOR[:terms], None, Expectation(None, 0.0))
+            probabilities = _probabilities(coefficients, evidence) * fair
             return Judge(
                 coefficients, *precision_cut(probabilities[complete], truth[complete], precision)
             )
@@ -99,7 +106,8 @@ def precision_cut(
     if not len(passing):
         return None, Expectation(None, 0.0)
     last = passing[-1]
-    return float(cuts[last]), Expectation(right[last] / count[last], right[last] / truth.sum())
+    found = int(right[last])
+    return float(cuts[last]), Expectation(found / int(count[last]), found / int(truth.sum()))
 
 
 def _evidence(
@@ -127,6 +135,14 @@ def _evidence(
     ]
 
 
+def _rise(frequencies: Floats, ranked: Floats, scale: Floats) -> Floats:
+    """How each input differs between a typical word with no evidence and with strong evidence."""
+    rate = np.array([np.average(frequencies, weights=frequencies)])
+    outputs, scores = np.array([[0.0, 1.0]]), np.array([[ranked.min(), ranked.max()]])
+    terms = _evidence(outputs, rate, scores, scale)
+    return np.array([np.diff(np.broadcast_to(term, (1, 2))).item() for term in terms])
+
+
 def _probabilities(coefficients: Floats, evidence: list[Floats]) -> Floats:
     logits = np.zeros(np.broadcast_shapes(*(term.shape for term in evidence)), np.float32)
     for coefficient, term in zip(coefficients.tolist(), evidence, strict=False):
@@ -141,9 +157,7 @@ def _scale(ranked: Floats) -> Floats:
     return np.array([median, max(float(np.median(np.abs(sample - median))), spread / 100), spread])
 
 
-def _held_out_frequencies(truth: Bools, known: Bools, train: Training) -> Floats:
-    """(rows, words): each word's frequency outside the row's group, as a new image would find it."""
-    groups = train.groups
+def _seen_elsewhere(labels: Labels, groups: Ints) -> Bools:
+    """(rows, words): whether the word is yes anywhere outside the row's group."""
     members = indicator(groups, np.arange(len(groups)), (int(groups.max()) + 1, len(groups)))
-    yes, seen = (members @ cells.astype(np.float32) for cells in (truth, known))
-    return np.asarray((yes.sum(axis=0) - yes + 0.5) / (seen.sum(axis=0) - seen + 1))[groups]
+    return np.asarray((members @ labels.yes).toarray() < labels.counts)[groups]

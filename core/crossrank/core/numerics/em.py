@@ -6,11 +6,12 @@ from typing import TypeVar
 import numpy as np
 
 from crossrank.core.errors import CrossrankError
-from crossrank.core.parallel import progress
+from crossrank.core.parallel import one_blas_thread, progress
 
 P = TypeVar("P")
 
 
+@one_blas_thread()
 def run_em(
     step: Callable[[P], tuple[P, float]], start: P, iterations: int, tolerance: float, label: str
 ) -> tuple[P, list[float]]:

@@ -53,11 +53,12 @@ def regress_words(
     rotated = np.column_stack([centred @ axes, np.ones(len(features))])
     values = np.append(values, max(complete.sum(), 1e-3))
     penalised = np.append(np.ones(axes.shape[1]), 0)
-    unit = max(float((centred**2).sum()) / features.shape[1], 1e-12)
+    unit = max(float(np.vdot(centred, centred)) / features.shape[1], 1e-12)
+    del centred
     if penalty is None:
         penalty = unit * _best_penalty(rotated, values, unit * penalised, labels, groups)
     scale = 1 / np.sqrt(values + max(penalty, 1e-9 * unit) * penalised)
-    weights, held_out = _solve(rotated * scale, labels, groups)
+    weights, held_out = _solve(np.multiply(rotated, scale, out=rotated), labels, groups)
     weights *= scale[:, None]
     unrotated = axes @ weights[:-1]
     return WordRegression(
@@ -72,7 +73,8 @@ def _spectrum(centred: Floats, complete: Bools) -> tuple[Floats, Floats]:
     """The eigenvalues and axes of the complete rows' Gram matrix, within the span of all rows."""
     wide = len(centred) < centred.shape[1]
     span = np.linalg.qr(centred.T)[0] if wide else None
-    base = centred[complete] if span is None else centred[complete] @ span
+    base = centred if complete.all() else centred[complete]
+    base = base if span is None else base @ span
     values, axes = np.linalg.eigh(base.T @ base)
     return values.clip(0), axes if span is None else span @ axes
 
@@ -110,7 +112,7 @@ def _solve(white: Floats, labels: Labels, groups: Ints) -> tuple[Floats, Floats]
         outputs = white @ weights[:, words]
         known = np.union1d(np.flatnonzero(labels.complete), extra)
         truth = labels.yes[known][:, words].toarray()
-        rows = white[known]
+        rows = white if len(known) == len(white) else white[known]
         residuals = _leave_groups_out(rows, truth - outputs[known], groups[known], rows @ downdate)
         outputs[known] = truth - residuals
         held_out[:, words] = outputs

@@ -45,6 +45,8 @@ def sample_cells(
 
     A no is kept with a chance of at least its ``interest``, and weighted to stand for the rest.
     """
-    chance = np.where(truth, 1, (interest.clip(0) + _SAMPLED_CELLS / known.sum()).clip(max=1))
+    chance = np.where(
+        truth, 1, (interest.clip(0) + _SAMPLED_CELLS / max(known.sum(), 1)).clip(max=1)
+    )
     kept = known & (rng.random(truth.shape, np.float32) < chance)
     return kept, 1 / chance[kept]

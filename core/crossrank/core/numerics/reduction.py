@@ -42,9 +42,14 @@ class Reduction(State):
         return attrs.evolve(standard, axes=axes.astype(np.float32))
 
     def __call__(self, points: Floats) -> Floats:
-        standard = ((points - self.mean) * self.scale).astype(np.float32, copy=False)
+        standard: Floats = ((points - self.mean) * self.scale).astype(np.float32, copy=False)
         standard.clip(-_MAX_DEVIATIONS, _MAX_DEVIATIONS, out=standard)
         return standard if self.axes is None else standard @ self.axes
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Each row at unit length, so that a dot product is a cosine. Zero stays zero."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30))
 
 
 def principal_axes(centred: Floats, count: int | None = None) -> tuple[Floats, Floats]:

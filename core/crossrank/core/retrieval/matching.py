@@ -11,7 +11,7 @@ from crossrank.core.data.dataset import Dataset, word_cells
 from crossrank.core.data.training import word_vectors
 from crossrank.core.data.vocabulary import Vocabulary, caption_words
 from crossrank.core.errors import CrossrankError
-from crossrank.core.numerics.reduction import Reduction
+from crossrank.core.numerics.reduction import Reduction, unit_rows
 from crossrank.core.parallel import blocks
 from crossrank.core.retrieval.fitted import Fitted
 from crossrank.core.retrieval.mapped import MappedRanker
@@ -58,8 +58,7 @@ def prepare_matching(fitted: Fitted, dataset: Dataset, rows: Ints) -> Matching:
     if not isinstance(ranker, MappedRanker):
         text_ids, owners, words = _word_texts(dataset, rows, fitted.vocabulary)
         scores = word_scores(fitted.ranker, images, len(fitted.vocabulary))
-        profiles = Reduction.fit(scores)(scores)
-        profiles /= np.linalg.norm(profiles, axis=1, keepdims=True).clip(1e-12)
+        profiles = unit_rows(Reduction.fit(scores)(scores))
         texts = Side(text_ids, owners, word_vectors(words, np.ones(1, np.float32)))
         return Matching(Side(ids, rows, profiles), texts, lambda a, b: a @ b.T)
     mapper = ranker.mapper

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from crossrank.core.arrays import Bools, Floats, Ints
 from crossrank.core.data.dataset import Dataset
+from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
 from crossrank.core.data.queries import Queries
 from crossrank.core.interfaces import RankerModel
@@ -97,7 +98,7 @@ class Exam:
         singles = sparse.eye_array(self.words, dtype=np.float32, format="csr")[occurs]
         truth, reviewed = yes.T.tocsr()[occurs], self.labels.reviewed.T.tocsr()[occurs]
         found = _rank_and_measure(
-            ranker and (lambda part: judge_images(ranker, Queries(singles[part]), images).scores),
+            _searcher(ranker, Queries(singles), images),
             (len(occurs), len(images)),
             [(lambda part: truth[part].toarray() > 0, {"word mAP": metrics.average_precision})],
             lambda part: self.labels.complete | (reviewed[part].toarray() > 0),
@@ -112,7 +113,7 @@ class Exam:
         queries = Queries(asked[:, : self.words], any_word=True)
         precision: RankMetrics = {"caption precision@10": partial(metrics.precision_at, k=10)}
         found |= _rank_and_measure(
-            ranker and (lambda part: judge_images(ranker, queries[part], gallery).scores),
+            _searcher(ranker, queries, gallery),
             (len(queries), len(gallery)),
             [(lambda part: (asked[part] @ tags.T).toarray() > 0, precision)],
         )
@@ -139,6 +140,14 @@ class Exam:
             (len(asked), len(gallery)),
             rules,
         )
+
+
+def _searcher(
+    ranker: RankerModel | None, queries: Queries, images: Images
+) -> Callable[[slice], Floats] | None:
+    if ranker is None:
+        return None
+    return lambda part: judge_images(ranker, queries[part], images).scores
 
 
 def _sample(queries: Ints) -> Ints:

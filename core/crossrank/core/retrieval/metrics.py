@@ -41,6 +41,10 @@ def ratio_of_means(means: Floats) -> Floats:
     return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
+def _as_columns(parts: Floats) -> Floats:
+    return parts[:, None] if parts.ndim == 1 else parts
+
+
 def _only_mean(means: Floats) -> Floats:
     return means[..., 0]
 
@@ -50,7 +54,7 @@ class Measure:
     """A figure, kept as ``parts`` (units, k) for each query, photo or word so that it can be
     resampled. ``combine`` makes it from their means."""
 
-    parts: Floats = attrs.field(converter=lambda parts: np.reshape(parts, (len(parts), -1)))
+    parts: Floats = attrs.field(converter=_as_columns)
     combine: Callable[[Floats], Floats] = _only_mean
 
     @property

@@ -67,7 +67,7 @@ class Model(State):
 
     @cached_property
     def fingerprint(self) -> str:
-        """The ``ranker`` field of results: the plugins' names, and a digest of what they learned."""
+        """The ``ranker`` field of results: the plugins' names, and a digest of their state."""
         choices = filter(None, [self.recipe.ranker, self.recipe.verifier])
         return fingerprint("/".join(choice.name for choice in choices), self.fitted)
 

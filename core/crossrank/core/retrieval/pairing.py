@@ -55,12 +55,12 @@ class Pair(RankerModel):
             return queries.probability(self._probabilities(block, self._ranked(block)))
 
         ranked = None
-        if self.ranker and (self.image_depth or not self.verifier.graded):
+        if self.ranker is not None and (self.image_depth or not self.verifier.graded):
             ranked = image_scores(self.ranker, queries, images)
         return self._verdicts(over_images(score, images, axis=1), ranked, self.image_depth)
 
     def _ranked(self, images: Images) -> Floats | None:
-        return word_scores(self.ranker, images, self.words) if self.ranker else None
+        return None if self.ranker is None else word_scores(self.ranker, images, self.words)
 
     def _probabilities(self, images: Images, ranked: Floats | None) -> Floats:
         probabilities = self.verifier.probabilities(images, ranked)

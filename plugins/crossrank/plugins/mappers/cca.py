@@ -2,16 +2,25 @@
 
 import attrs
 
-from crossrank.core import Canonical, Floats, Mapper, MapperModel, Training, fit_canonical, setting
+from crossrank.core import (
+    Canonical,
+    Floats,
+    Mapper,
+    MapperModel,
+    Training,
+    fit_canonical,
+    setting,
+    unit_rows,
+)
 
 
 @attrs.frozen
 class Cca(Mapper):
     """Canonical correlation analysis: cosine in a linear space common to images and texts."""
 
-    components: int = setting(64, "The most pairs of canonical directions.", minimum=1)
+    components: int = setting(32, "The most pairs of canonical directions.", minimum=1)
     shrinkage: float = setting(
-        0.3, "How far each covariance is drawn to a sphere; 0 is plain CCA.", minimum=0, maximum=1
+        16.0, "Each covariance's ridge, scaled by dimensions over rows; 0 is plain CCA.", minimum=0
     )
     power: float = setting(
         1.0, "Weight each direction by its correlation to this power.", minimum=0
@@ -28,7 +37,7 @@ class CcaModel(MapperModel):
     texts: Canonical
 
     def map_images(self, vectors: Floats) -> Floats:
-        return self.images.unit(vectors)
+        return unit_rows(self.images(vectors))
 
     def map_texts(self, vectors: Floats) -> Floats:
-        return self.texts.unit(vectors)
+        return unit_rows(self.texts(vectors))

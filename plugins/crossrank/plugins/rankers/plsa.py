@@ -37,6 +37,12 @@ class Plsa(Ranker):
     score: Literal["ratio", "paper"] = setting(
         "ratio", "Rank images by P(f | query) / P(f), or as the paper does by P(f | query)."
     )
+    smoothing: float = setting(
+        0.3,
+        "With score=ratio, the share of regions that need not fit the query.",
+        minimum=0,
+        maximum=0.99,
+    )
     dimensions: int = setting(
         24, "Wider regions are reduced to this many numbers.", minimum=1, maximum=128
     )
@@ -121,6 +127,8 @@ class PlsaModel(RankerModel):
     def score_images(self, queries: Queries, images: Images) -> Floats:
         """The mean over regions of log P(f | query), less log P(f) unless ``score=paper``."""
         asked = fold_in_words(queries.words, self.text_words, self.settings.fold_in)
+        if self.settings.score == "ratio":
+            asked += self.settings.smoothing * (self.text_prior - asked)
         weights = np.vstack([asked, self.text_prior]).astype(np.float32)
 
         def score(bags: Bags) -> Floats:

@@ -25,7 +25,7 @@ class Csv(Reader):
     suffixes = (".csv", ".tsv", ".txt")
 
     def read(self, source: Path) -> pa.Table:
-        lines = io.StringIO(read_text(source, self.encoding), newline=None)
+        lines = io.StringIO(read_text(source, self.encoding))
         csv.field_size_limit(_MAX_CELL_CHARACTERS)
         skipped, delimiter = _find_header(list(islice(lines, _HEADER_WITHIN_LINES)))
         lines.seek(0)

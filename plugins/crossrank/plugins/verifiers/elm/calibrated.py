@@ -67,7 +67,7 @@ class CalibratedClassifiers(VerifierModel):
 
     def outputs(self, images: Images) -> Floats:
         """(images, words): H beta of eq. 4."""
-        return self.layer(images) @ self.beta + self.bias
+        return np.asarray(self.layer(images) @ self.beta + self.bias)
 
     def probabilities(self, images: Images, ranked: Floats | None) -> Floats:
         return self.calibration.probabilities(self.outputs(images), ranked)

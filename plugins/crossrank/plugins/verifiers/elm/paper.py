@@ -13,16 +13,17 @@ from crossrank.core import (
     blocks,
     map_bags,
     map_parallel,
+    one_blas_thread,
     reviewed_rows,
 )
 from crossrank.plugins.verifiers.elm.hidden import HiddenLayer
 
-_BLOCK_REGIONS = 2048
+_BLOCK_REGIONS = 6144
 
 
 @attrs.frozen(eq=False)
 class RegionClassifiers(VerifierModel):
-    """Each word has its own cut: nearly all examples are no, so at one half almost none says yes."""
+    """Each word has its own cut: nearly all examples are no, so few outputs ever reach one half."""
 
     layer: HiddenLayer
     beta: Floats
@@ -42,6 +43,7 @@ class RegionClassifiers(VerifierModel):
         return (strongest_outputs(self.layer, self.beta, images.regions) >= self.cuts).astype(float)
 
 
+@one_blas_thread()
 def train_classifiers(layer: HiddenLayer, bags: Bags, labels: Labels, penalty: float) -> Floats:
     """beta (nodes, words) = (H'H + penalty I)^+ H'T, which is eq. 5 at 0 and else solves eq. 6.
 

@@ -22,7 +22,7 @@ class Elm(Verifier):
         "calibrated", "Probabilities from whole photos, or the paper's yes if any region says yes."
     )
     nodes: int = setting(
-        _by_rule(1500, 150), "Hidden nodes (rule=paper: 150).", minimum=1, maximum=20_000
+        _by_rule(2100, 150), "Hidden nodes (rule=paper: 150).", minimum=1, maximum=20_000
     )
     kind: Nodes = setting("additive", "Nodes compute g(a . x + b), or g(b |x - a|).")
     activation: Activation = setting(
