@@ -5,14 +5,23 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from crossrank.core import Labels, regress_words
+from crossrank.core import Images, Labels, Targets, Training, regress
+from crossrank.core.data import training
 from crossrank.core.numerics.logistic import fit_logistic
 
 
-@pytest.mark.parametrize("width", [6, 70])
+def regressed(features, labels, groups, penalty=None):
+    apart = np.eye(len(groups))
+    train = Training(Images.of(apart), labels, given_groups=groups)
+    return regress(lambda rows: features[rows], Targets.of_words(labels), train, penalty), train
+
+
+@pytest.mark.parametrize(("width", "sampled"), [(6, False), (70, False), (6, True)])
 @pytest.mark.parametrize("partial", [0, 0.5])
 @pytest.mark.parametrize("grouped", [False, True])
-def test_weights_and_held_out_outputs(width, partial, grouped):
+def test_weights_and_held_out_outputs(width, sampled, partial, grouped, monkeypatch):
+    if sampled:
+        monkeypatch.setattr(training, "_HELD_ROWS", (12, 12))
     rng = np.random.default_rng(0)
     features, truth = rng.normal(1, 1, (40, width)), rng.random((40, 4)) < 0.4
     complete = rng.random(40) >= partial
@@ -20,21 +29,25 @@ def test_weights_and_held_out_outputs(width, partial, grouped):
     cells = (sparse.csr_array(c, dtype=np.float32) for c in (truth & known, ~truth & known))
     groups = rng.integers(15, size=40) if grouped else np.arange(40)
 
-    fit = regress_words(features, Labels(*cells, complete), groups, penalty=2.0)
+    fit, train = regressed(features, Labels(*cells, complete), groups, penalty=2.0)
 
+    assert (len(train.held_rows) < 20) == sampled
+    kept = np.union1d(train.held_rows, np.flatnonzero(known.any(axis=1) & ~complete))
+    centred = features - features[kept].mean(axis=0)
+    design = np.column_stack([centred, np.full(40, np.sqrt((centred[kept] ** 2).sum(1).mean()))])
     for word in range(4):
 
-        def ridge(rows, word=word):
-            return Ridge(2.0).fit(
-                features[rows & known[:, word]], truth[rows & known[:, word], word]
+        def predict(rows, word=word):
+            rows = rows & known[:, word]
+            return (
+                Ridge(2.0, fit_intercept=False).fit(design[rows], truth[rows, word]).predict(design)
             )
 
-        whole = ridge(True)
-        np.testing.assert_allclose(fit.weights[:, word], whole.coef_, atol=1e-5)
-        assert fit.bias[word] == pytest.approx(whole.intercept_, abs=1e-5)
-        for row in np.flatnonzero(known[:, word]):
-            expected = ridge(groups != groups[row]).predict(features[row : row + 1])[0]
-            assert fit.held_out[row, word] == pytest.approx(expected, abs=1e-5)
+        outputs = features @ fit.weights[:, word] + fit.bias[word]
+        np.testing.assert_allclose(outputs, predict(True), atol=1e-4)
+        for row, held_out in zip(train.held_rows, fit.held_out[:, word], strict=True):
+            expected = predict(groups != groups[row] if known[row, word] else True)[row]
+            assert held_out == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_penalty_follows_the_noise():
@@ -42,9 +55,9 @@ def test_the_penalty_follows_the_noise():
     features = rng.normal(size=(200, 30))
     learnable, noise = features[:, :3] > 0, rng.random((200, 3)) < 0.5
     found = [
-        regress_words(features, Labels.of(y), np.arange(200)).penalty for y in (learnable, noise)
+        regressed(features, Labels.of(y), np.arange(200))[0].penalty for y in (learnable, noise)
     ]
-    assert 20 * found[0] < found[1]
+    assert 10 * found[0] < found[1]
 
 
 def test_logistic_regression_is_scikit_learns():

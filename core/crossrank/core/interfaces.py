@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 import attrs
 
-from crossrank.core.arrays import Floats, Ints
+from crossrank.core.arrays import Floats
 from crossrank.core.data.images import Images
 from crossrank.core.data.queries import Queries
 from crossrank.core.data.training import Training
@@ -42,13 +42,11 @@ class RankerModel(State, ABC):
 
 @runtime_checkable
 class ScoresHeldOut(Protocol):
-    """A ranker model that gives out-of-sample scores more cheaply than by refitting."""
+    """A ranker that gives out-of-sample scores more cheaply than by refitting on each fold."""
 
-    def held_out_scores(self, train: Training, folds: Ints) -> Floats:
-        """(rows, words) for the rows it was fitted on, using no tag from a row's own group.
-
-        ``folds`` numbers each row's fold; a fold holds whole groups.
-        """
+    def fit_held_out(self, train: Training) -> tuple[RankerModel, Floats]:
+        """What ``fit`` returns, and the scores (``train.held_rows``, words) of each row from a
+        fit that used no tag of its group."""
 
 
 @runtime_checkable
@@ -75,7 +73,7 @@ class Verifier(Settings, ABC):
 
     @abstractmethod
     def fit(self, train: Training, ranked: Floats | None, precision: float) -> VerifierModel:
-        """``ranked`` (rows, words) holds the ranker's held-out scores, if ``needs_ranker``.
+        """``ranked`` has the ranker's held-out scores of ``train.held_rows``, if ``needs_ranker``.
 
         Accepted words should be right at the rate ``precision``.
         """

@@ -50,8 +50,8 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def map_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """``map`` on a thread a core, in order, a few items ahead of the consumer.
+def map_parallel(function: Callable[[T], R], items: Iterable[T], ahead: int = 4) -> Iterator[R]:
+    """``map`` on a thread a core, in order, each thread ``ahead`` items before the consumer.
 
     BLAS is held to one thread meanwhile, so the steps between matrix products run in parallel too.
     """
@@ -63,7 +63,7 @@ def map_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         try:
             for item in items:
                 running.append(_pool(os.getpid()).submit(function, item))
-                if len(running) > 4 * thread_count():
+                if len(running) > ahead * thread_count():
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

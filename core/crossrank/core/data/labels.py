@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
+from crossrank.core.state import State
 
 
 def word_matrix(rows: Sequence[Sequence[int]], words: int) -> Sparse:
@@ -25,7 +26,7 @@ def indicator(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Sparse:
 
 
 @attrs.frozen(eq=False)
-class Labels:
+class Labels(State):
     """``yes`` and ``rejected`` are (rows, words). A ``complete`` row's other words are all no;
     on any other row they are unknown, and must not be learned or scored as no."""
 

@@ -1,5 +1,6 @@
 """What ``fit`` is given."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import attrs
@@ -8,8 +9,13 @@ import numpy as np
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
-from crossrank.core.data.splits import find_groups
+from crossrank.core.data.splits import assign_folds, find_groups
 from crossrank.core.numerics.reduction import unit_rows
+from crossrank.core.parallel import progress
+
+FOLDS = 5
+# Calibration needs no more held-out (row, word) cells than this, and no more rows than these.
+_HELD_CELLS, _HELD_ROWS = 4_000_000, (2000, 12_000)
 
 
 @attrs.frozen(eq=False)
@@ -45,10 +51,39 @@ class Training:
         return find_groups(self.images.vectors, self.given_groups)
 
     @cached_property
+    def folds(self) -> Ints:
+        """(rows,): the fold in which each row is held out. Folds hold whole groups.
+
+        A large set has just one fold, a sample, and -1 for the other rows.
+        """
+        limit = int(np.clip(_HELD_CELLS // max(1, self.labels.words), *_HELD_ROWS))
+        labelled = (
+            np.flatnonzero(self.labels.labelled) if self.labels.words else np.arange(len(self))
+        )
+        folds = np.full(len(self), -1)
+        if len(labelled) <= 2 * limit:
+            folds[labelled] = assign_folds(self.groups[labelled], FOLDS, self.seed)
+        else:
+            parts = assign_folds(self.groups[labelled], len(labelled) // limit, self.seed)
+            folds[labelled[parts == parts.max()]] = 0
+        return folds
+
+    @cached_property
+    def held_rows(self) -> Ints:
+        """The rows that are in a fold: those for which held-out scores are given."""
+        return np.flatnonzero(self.folds >= 0)
+
+    def hold_out(self, score: Callable[[Bools, Bools], Floats]) -> Floats:
+        """(held rows, words) from ``score(rows to learn from, rows to score)`` on each fold."""
+        folds = self.folds[self.held_rows]
+        scores = np.empty((len(folds), self.labels.words))
+        for fold in progress(np.unique(folds), "Holding out"):
+            scores[folds == fold] = score(self.folds != fold, self.folds == fold)
+        return scores
+
+    @cached_property
     def word_weights(self) -> Floats:
-        """(words,): the square root of the inverse document frequency."""
-        inverse = np.log((1 + len(self)) / (1 + self.labels.counts)) + 1
-        return np.asarray(np.sqrt(inverse), np.float32)
+        return word_weights(self.labels.counts, len(self))
 
     @cached_property
     def texts(self) -> Floats:
@@ -56,6 +91,11 @@ class Training:
         if self.text_vectors is not None:
             return self.text_vectors
         return word_vectors(self.labels.yes, self.word_weights)
+
+
+def word_weights(counts: Floats, rows: int) -> Floats:
+    """(words,): the square root of the inverse document frequency."""
+    return np.asarray(np.sqrt(np.log((1 + rows) / (1 + counts)) + 1), np.float32)
 
 
 def word_vectors(words: Sparse, weights: Floats) -> Floats:

@@ -44,8 +44,9 @@ class Calibration(State):
     def fit(
         cls, outputs: Floats, ranked: Floats, train: Training, precision: float
     ) -> "Calibration":
-        """``outputs`` estimate each (row, word)'s 0 or 1; they and ``ranked`` are held out."""
-        labels = train.labels
+        """``outputs`` estimate each word's 0 or 1. They and ``ranked`` are held-out scores of
+        ``train.held_rows``."""
+        labels, frequencies = train.labels[train.held_rows], train.labels.frequencies
         truth, known = labels.yes.toarray() > 0, labels.known()
         if not (known & ~truth).any():
             raise CrossrankError(
@@ -53,17 +54,17 @@ class Calibration(State):
                 "Add fully tagged rows with other tags, or pass --verifier none."
             )
         # Had its only group been left out, a word would not be in the vocabulary to be judged.
-        fair = _seen_elsewhere(labels, train.groups)
+        fair = _seen_elsewhere(labels, train.groups[train.held_rows], train.labels.counts)
         # People review the cells that look right, so complete rows are the fairer sample.
         complete = labels.complete
         if complete.sum() >= _ENOUGH_COMPLETE_ROWS:
             known = known & complete[:, None]
         kept, weights = sample_cells(truth, known & fair, 4 * outputs, train.rng())
         scale = _scale(ranked)
-        evidence = _evidence(outputs, labels.frequencies, ranked, scale)
+        evidence = _evidence(outputs, frequencies, ranked, scale)
         sample = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in evidence])
 
-        rise = _rise(labels.frequencies, ranked, scale)
+        rise = _rise(frequencies, ranked, scale)
 
         def judge(terms: int) -> Judge:
             coefficients = fit_logistic(
@@ -78,7 +79,7 @@ class Calibration(State):
                 coefficients, *precision_cut(probabilities[complete], truth[complete], precision)
             )
 
-        return cls(labels.frequencies, scale, judge(len(evidence)), judge(len(evidence) - 3))
+        return cls(frequencies, scale, judge(len(evidence)), judge(len(evidence) - 3))
 
     def probabilities(self, outputs: Floats, ranked: Floats | None) -> Floats:
         """(images, words), from new images' outputs and, if given, the ranker's scores."""
@@ -157,7 +158,8 @@ def _scale(ranked: Floats) -> Floats:
     return np.array([median, max(float(np.median(np.abs(sample - median))), spread / 100), spread])
 
 
-def _seen_elsewhere(labels: Labels, groups: Ints) -> Bools:
+def _seen_elsewhere(labels: Labels, groups: Ints, counts: Floats) -> Bools:
     """(rows, words): whether the word is yes anywhere outside the row's group."""
+    groups = np.unique(groups, return_inverse=True)[1]
     members = indicator(groups, np.arange(len(groups)), (int(groups.max()) + 1, len(groups)))
-    return np.asarray((members @ labels.yes).toarray() < labels.counts)[groups]
+    return np.asarray((members @ labels.yes).toarray() < counts)[groups]

@@ -101,7 +101,11 @@ class Gaussians(State):
         constant = (linear * self.means).sum(axis=1) + log_determinants + width * np.log(2 * np.pi)
         return np.column_stack([quadratic, linear, -0.5 * constant]).astype(np.float32)
 
+    def log_densities(self, points: Floats) -> Floats:
+        """(components, points)."""
+        return np.asarray(self.natural @ expand(points, self.diagonal))
+
     def relative_densities(self, points: Floats) -> tuple[Floats, Floats]:
         """(components, points) densities over each point's largest, and the log of that."""
-        densities = self.natural @ expand(points, self.diagonal)
+        densities = self.log_densities(points)
         return densities, relative_exp(densities)

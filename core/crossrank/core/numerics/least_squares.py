@@ -1,26 +1,31 @@
-"""Ridge regression of every word on shared features, with held-out outputs in closed form.
+"""Ridge regression of many columns on shared features, with held-out outputs in closed form.
 
-Complete rows give all words one Gram matrix, which is factorised once. A word's reviewed cells on
-other rows are a low-rank update to it, so unknown cells are left out exactly.
+Complete rows give all columns one Gram matrix, summed block by block and factorised once. A
+column's reviewed cells on other rows are a low-rank update to it, so unknown cells are left out
+exactly. The intercept is one more feature, as large as a typical centred row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
-from crossrank.core.arrays import Bools, Floats, Ints
-from crossrank.core.data.labels import Labels
+from crossrank.core.arrays import Floats, Ints
+from crossrank.core.data.training import Training
+from crossrank.core.numerics.dual import best_penalty, regress_dual, trial_rows
+from crossrank.core.numerics.group_blocks import GroupBlocks
+from crossrank.core.numerics.reduction import inverse_root
+from crossrank.core.numerics.targets import Targets
+from crossrank.core.parallel import blocks, map_parallel, progress
 
-# Tried when the penalty is left open, as multiples of the Gram matrix's mean eigenvalue.
-_PENALTIES = np.logspace(-3, 2.5, 12)
-_SAMPLE_CELLS = 1 << 18
+Features = Callable[[Ints], Floats]
+_BLOCK_ROWS = 4096
 
 
 @attrs.frozen(eq=False)
-class WordRegression:
-    """``features @ weights + bias`` predicts each word. ``held_out`` (rows, words) is that
-    prediction for each training row, had its whole group been left out."""
+class Regression:
+    """``features @ weights + bias`` predicts each column. ``held_out`` is that prediction for
+    each of the training set's ``held_rows``, had its whole group been left out."""
 
     weights: Floats
     bias: Floats
@@ -28,115 +33,99 @@ class WordRegression:
     penalty: float
 
 
-def reviewed_rows(labels: Labels) -> Iterator[tuple[Ints, Ints]]:
-    """(words, rows): the words that are known on exactly these incomplete rows."""
-    cells = labels.reviewed.tocsc()
-    patterns: dict[tuple[int, ...], list[int]] = {}
-    for word, rows in enumerate(np.split(cells.indices, cells.indptr[1:-1])):
-        patterns.setdefault(tuple(rows.tolist()), []).append(word)
-    for pattern, words in patterns.items():
-        yield np.array(words), np.array(pattern, np.int64)
+def regress(
+    features: Features,
+    targets: Targets,
+    train: Training,
+    penalty: float | None = None,
+    metric: Floats | None = None,
+) -> Regression:
+    """Minimise |features W - targets|^2 + penalty W' metric W over each column's known rows.
 
-
-def regress_words(
-    features: Floats, labels: Labels, groups: Ints, penalty: float | None = None
-) -> WordRegression:
-    """Minimise |features W + b - yes|^2 + penalty |W|^2 over each word's known rows.
-
-    A penalty of None is chosen by held-out error; 0 gives the pseudo-inverse solution.
+    ``features`` gives (rows, width) for any rows of ``train``. A penalty of None is chosen by
+    held-out error; 0 gives the pseudo-inverse solution. The default metric is the identity.
     """
-    complete = labels.complete
-    mean = (features[complete] if complete.any() else features).mean(axis=0, dtype=np.float64)
-    centred = features - mean
-    values, axes = _spectrum(centred, complete)
-    # Centring makes the intercept one more eigenvector, and it takes no penalty.
-    rotated = np.column_stack([centred @ axes, np.ones(len(features))])
-    values = np.append(values, max(complete.sum(), 1e-3))
-    penalised = np.append(np.ones(axes.shape[1]), 0)
-    unit = max(float(np.vdot(centred, centred)) / features.shape[1], 1e-12)
-    del centred
+    reviewed = np.flatnonzero(np.diff(targets.reviewed.indptr))
+    kept = np.union1d(train.held_rows, reviewed)
+    values = features(kept)
+    mean = values.mean(axis=0, dtype=np.float64)
+    unit = max(float(np.square(values - mean.astype(np.float32)).sum()) / len(kept), 1e-12)
+
+    def design(values: Floats, kind: type) -> Floats:
+        rows: Floats = np.empty((len(values), len(mean) + 1), kind)
+        np.subtract(values, mean.astype(kind), out=rows[:, :-1])
+        rows[:, -1] = np.sqrt(unit)
+        return rows
+
+    rows, own, groups = design(values, np.float64), targets[kept], train.groups[kept]
+    del values
     if penalty is None:
-        penalty = unit * _best_penalty(rotated, values, unit * penalised, labels, groups)
-    scale = 1 / np.sqrt(values + max(penalty, 1e-9 * unit) * penalised)
-    weights, held_out = _solve(np.multiply(rotated, scale, out=rotated), labels, groups)
-    weights *= scale[:, None]
-    unrotated = axes @ weights[:-1]
-    return WordRegression(
-        unrotated.astype(np.float32),
-        (weights[-1] - mean @ unrotated).astype(np.float32),
-        held_out.astype(np.float32),
-        penalty,
-    )
+        trial = trial_rows(own, train.seed)
+        sample, penalty = rows[trial, :-1].astype(np.float32), unit / 10
+        if len(np.unique(groups[trial])) > 2:
+            penalty, _ = best_penalty(sample @ sample.T, own[trial], groups[trial])
+    penalty = max(penalty, 1e-9 * unit)
+    rest = np.setdiff1d(np.flatnonzero(targets.complete), kept, assume_unique=True)
+    if metric is None and not len(rest) and len(rows) < rows.shape[1]:
+        alpha, held_out = regress_dual(rows @ rows.T, own, penalty, groups)
+        weights = rows.T @ alpha
+    else:
+        system, cross = _statistics(lambda r: design(features(r), np.float32), targets, rest, rows)
+        complete = rows if own.complete.all() else rows[own.complete]
+        system += complete.T @ complete
+        system[np.diag_indices_from(system)] += penalty if metric is None else 1e-4 * penalty
+        if metric is not None:
+            system[:-1, :-1] += penalty * metric
+        root = inverse_root(system)
+        white = np.matmul(rows, root)
+        del rows, complete
+        weights, held_out = _solve(white, root.T @ cross, own, groups)
+        weights = root @ weights
+    bias = np.sqrt(unit) * weights[-1] - mean @ weights[:-1]
+    held_out = held_out[np.searchsorted(kept, train.held_rows)]
+    weights, bias, held_out = (a.astype(np.float32) for a in (weights[:-1], bias, held_out))
+    return Regression(weights, bias, held_out, penalty)
 
 
-def _spectrum(centred: Floats, complete: Bools) -> tuple[Floats, Floats]:
-    """The eigenvalues and axes of the complete rows' Gram matrix, within the span of all rows."""
-    wide = len(centred) < centred.shape[1]
-    span = np.linalg.qr(centred.T)[0] if wide else None
-    base = centred if complete.all() else centred[complete]
-    base = base if span is None else base @ span
-    values, axes = np.linalg.eigh(base.T @ base)
-    return values.clip(0), axes if span is None else span @ axes
+def _statistics(
+    design: Features, targets: Targets, rest: Ints, like: Floats
+) -> tuple[Floats, Floats]:
+    """X'X and X'Y over the ``rest`` of the rows, of which one block at a time is in memory."""
+
+    def block_sums(part: slice) -> tuple[Floats, Floats]:
+        rows = design(rest[part])
+        return rows.T @ rows, (targets.values[rest[part]].T @ rows).T
+
+    width = like.shape[1]
+    gram, cross = np.zeros((width, width)), np.zeros((width, targets.values.shape[1]))
+    parts = blocks(len(rest), _BLOCK_ROWS)
+    for squares, products in progress(map_parallel(block_sums, parts, 1), "Summing", len(parts)):
+        gram += squares
+        cross += products
+    # The blocks' float32 rounding must not make the system indefinite.
+    gram[np.diag_indices_from(gram)] += 1e-7 * gram.trace()
+    return gram, cross
 
 
-def _best_penalty(
-    rotated: Floats, values: Floats, penalised: Floats, labels: Labels, groups: Ints
-) -> float:
-    """The multiple of ``penalised`` with the least held-out squared error on complete rows."""
-    rows = np.flatnonzero(labels.complete)
-    if len(np.unique(groups[rows])) < 3:
-        return 1.0
-    cross = (labels.yes[rows].T @ rotated[rows]).T.astype(np.float32)
-    # Every stride-th group is enough to tell the penalties apart.
-    stride = -(-len(rows) * max(labels.words, 128) // _SAMPLE_CELLS)
-    rows = rows[np.unique(groups[rows], return_inverse=True)[1] % stride == 0]
-    sample, truth = rotated[rows].astype(np.float32), labels.yes[rows].toarray()
-    errors = []
-    for multiple in _PENALTIES:
-        inverse = (1 / (values + multiple * penalised)).astype(np.float32)
-        residuals = truth - sample @ (cross * inverse[:, None])
-        held = _leave_groups_out(sample * np.sqrt(inverse), residuals, groups[rows])
-        errors.append(np.square(held).sum())
-    return float(_PENALTIES[np.argmin(errors)])
+def _solve(white: Floats, cross: Floats, targets: Targets, groups: Ints) -> tuple[Floats, Floats]:
+    """Weights and held-out outputs, in coordinates where the complete rows' system is I.
 
-
-def _solve(white: Floats, labels: Labels, groups: Ints) -> tuple[Floats, Floats]:
-    """Weights and held-out outputs, in coordinates where the complete rows' system is I."""
-    weights = (labels.yes.T @ white).T
-    held_out = np.empty((len(white), labels.words))
-    for words, extra in reviewed_rows(labels):
+    Leaving group g out turns its residuals e_g into (I - H_gg)^-1 e_g, with H the hat matrix.
+    """
+    weights = cross + (targets.values.T @ white).T
+    truth = targets.dense()
+    shared = GroupBlocks.zero(groups).plus_outer(white, -1)
+    held_out = np.empty(truth.shape)
+    for columns, extra in targets.patterns():
         # With Z the extra rows, (I + Z'Z)^-1 = I - D D'.
         _, singular, directions = np.linalg.svd(white[extra], full_matrices=False)
         downdate = directions.T * (singular / np.sqrt(1 + singular**2))
-        weights[:, words] -= downdate @ (downdate.T @ weights[:, words])
-        outputs = white @ weights[:, words]
-        known = np.union1d(np.flatnonzero(labels.complete), extra)
-        truth = labels.yes[known][:, words].toarray()
-        rows = white if len(known) == len(white) else white[known]
-        residuals = _leave_groups_out(rows, truth - outputs[known], groups[known], rows @ downdate)
-        outputs[known] = truth - residuals
-        held_out[:, words] = outputs
-    return weights, held_out
-
-
-def _leave_groups_out(
-    plus: Floats, residuals: Floats, groups: Ints, minus: Floats | None = None
-) -> Floats:
-    """(I - H_gg)^-1 e_g for each group g, where the hat matrix H = plus plus' - minus minus'."""
-    order = np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    held = np.empty_like(residuals)
-    for size in np.unique(sizes):
-        members = order[starts[sizes == size, None] + np.arange(size)]
-        system = (1 + 1e-12) * np.eye(size) - _hat_blocks(plus[members])
-        if minus is not None:
-            system += _hat_blocks(minus[members])
-        errors = residuals[members]
-        held[members] = (
-            errors / system.clip(1e-12) if size == 1 else np.linalg.solve(system, errors)
+        weights[:, columns] -= downdate @ (downdate.T @ weights[:, columns])
+        outputs = white @ weights[:, columns]
+        known = targets.complete.copy()
+        known[extra] = True
+        system = (
+            shared.plus_outer(white @ downdate).masked(known).plus_diagonal(np.ones(len(known)))
         )
-    return held
-
-
-def _hat_blocks(rows: Floats) -> Floats:
-    return np.asarray(rows @ rows.transpose(0, 2, 1))
+        held_out[:, columns] = truth[:, columns] - system.solve(truth[:, columns] - outputs)
+    return weights, held_out

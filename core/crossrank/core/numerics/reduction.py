@@ -3,13 +3,14 @@
 import attrs
 import numpy as np
 
-from crossrank.core.arrays import Floats
+from crossrank.core.arrays import Floats, Sparse
 from crossrank.core.parallel import blocks, map_parallel
 from crossrank.core.state import State
 
 # Far outside the training data a standardised value means nothing, and its square may overflow.
 _MAX_DEVIATIONS = 1e4
 _AXES_SAMPLE = 20_000
+_DENSE_SVD = 400
 
 
 @attrs.frozen(eq=False)
@@ -65,3 +66,26 @@ def principal_axes(centred: Floats, count: int | None = None) -> tuple[Floats, F
         return np.zeros(1), np.eye(width, 1)
     variances, axes = variances[kept], axes[:, kept]
     return variances / rows, axes if width <= rows else points.T @ axes / np.sqrt(variances)
+
+
+def inverse_root(matrix: Floats) -> Floats:
+    """A triangular R with R R' the inverse of a positive definite matrix, which is overwritten."""
+    from scipy import linalg  # Slow to import; only fitting needs it.
+
+    lower = linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    invert = linalg.get_lapack_funcs("trtri", (lower,))
+    return np.asarray(invert(lower, lower=True, overwrite_c=True)[0].T)
+
+
+def leading_singular(matrix: Floats | Sparse, count: int) -> tuple[Floats, Floats, Floats]:
+    """U, s and V for up to ``count`` of the largest singular values, largest first."""
+    if min(matrix.shape) <= max(_DENSE_SVD, 3 * count):
+        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        left, values, right = np.linalg.svd(dense, full_matrices=False)
+    else:
+        from scipy.sparse.linalg import svds
+
+        start = np.random.default_rng(0).normal(size=min(matrix.shape))
+        left, values, right = svds(matrix, count, v0=start, tol=1e-4)
+    order = np.argsort(-values, kind="stable")[:count]
+    return left[:, order], values[order], right[order].T

@@ -9,6 +9,7 @@ import pyarrow as pa
 from crossrank.core.arrays import Bools, Ints
 from crossrank.core.data.dataset import Dataset
 from crossrank.core.data.splits import assign_folds, find_groups
+from crossrank.core.data.training import FOLDS
 from crossrank.core.errors import CrossrankError
 from crossrank.core.parallel import progress
 from crossrank.core.retrieval.fitted import Fitted, usable_rows
@@ -16,7 +17,7 @@ from crossrank.core.retrieval.matching import prepare_matching
 from crossrank.core.retrieval.measuring import Exam, Measures
 from crossrank.core.retrieval.metrics import Measure, ratio_of_means
 from crossrank.core.retrieval.pairing import Pair, unverified
-from crossrank.core.retrieval.recipe import FOLDS, Recipe
+from crossrank.core.retrieval.recipe import Recipe
 
 log = logging.getLogger("crossrank")
 

@@ -18,17 +18,18 @@ MAX_WORDS = 100_000
 
 @attrs.frozen(eq=False)
 class Fitted(State):
-    """A ranker with what gives its columns meaning. ``counts`` is each word's training rows."""
+    """A ranker with what gives its columns meaning. ``counts`` of its ``rows`` had each word."""
 
     ranker: RankerModel
     vocabulary: Vocabulary
     counts: Floats
+    rows: int
     views: dict[str, View]
 
     @classmethod
     def of(cls, recipe: Recipe, dataset: Dataset, rows: Ints) -> "Fitted":
         vocabulary, train = training_set(dataset, rows, recipe.seed)
-        return cls(recipe.fit(train), vocabulary, train.labels.counts, dataset.views)
+        return cls(recipe.fit(train), vocabulary, train.labels.counts, len(train), dataset.views)
 
     def check(self, dataset: Dataset, views: tuple[str, ...] = IMAGE_VIEWS) -> None:
         """Refuse a dataset whose vectors are not of the kind that was fitted."""

@@ -43,19 +43,21 @@ class Mapping(Ranker):
         else:
             # A text vector would turn an incomplete row's unknown words into zeros.
             pairs = train[labels.complete & (np.diff(labels.yes.indptr) > 0)]
+            texts = word_vectors(pairs.labels.yes, train.word_weights)
+            pairs = attrs.evolve(pairs, text_vectors=texts)
         if len(pairs) < 2:
             raise CrossrankError(
                 "A mapper needs at least two rows with a text_vector or with complete tags."
             )
         model = self.mapper.fit(pairs)
-        texts = WordTexts(pairs.word_weights, centroids)
+        as_text = WordTexts(train.word_weights, centroids)
         if not labels.words:
-            return MappedRanker(model, texts, np.empty((0, 0)), 1.0, np.empty(0))
+            return MappedRanker(model, as_text, np.empty((0, 0)), 1.0, np.empty(0))
         each_word = sparse.eye_array(labels.words, dtype=np.float32, format="csr")
         words = np.concatenate(
-            [model.map_texts(texts(each_word[rows])) for rows in blocks(labels.words, 1024)]
+            [model.map_texts(as_text(each_word[rows])) for rows in blocks(labels.words, 1024)]
         )
-        return MappedRanker(model, texts, words, *_word_priors(model, words, train))
+        return MappedRanker(model, as_text, words, *_word_priors(model, words, train))
 
 
 @attrs.frozen(eq=False)
@@ -96,3 +98,14 @@ def _word_priors(model: MapperModel, words: Floats, train: Training) -> tuple[fl
     intercept, slope, prior = fit_logistic(features, truth[kept], weights, np.array([0, 1.0, 1.0]))
     slope = max(slope, 0.01) / unit
     return float(slope), intercept - slope * similarity.mean() + prior * commonness
+
+
+def as_ranker(settings: Ranker | Mapper) -> Ranker:
+    """A mapper that is a ranker too, as ``ridge`` is, scores words in its own way."""
+    return settings if isinstance(settings, Ranker) else Mapping(settings)
+
+
+def mapper_of(ranker: RankerModel) -> MapperModel | None:
+    if isinstance(ranker, MappedRanker):
+        return ranker.mapper
+    return ranker if isinstance(ranker, MapperModel) else None

@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from crossrank.core.arrays import Floats, Ints, Sparse
 from crossrank.core.data.dataset import Dataset, word_cells
-from crossrank.core.data.training import word_vectors
+from crossrank.core.data.training import word_vectors, word_weights
 from crossrank.core.data.vocabulary import Vocabulary, caption_words
 from crossrank.core.errors import CrossrankError
 from crossrank.core.numerics.reduction import Reduction, unit_rows
 from crossrank.core.parallel import blocks
 from crossrank.core.retrieval.fitted import Fitted
-from crossrank.core.retrieval.mapped import MappedRanker
+from crossrank.core.retrieval.mapped import mapper_of
 from crossrank.core.retrieval.pairing import unverified
 from crossrank.core.retrieval.scoring import checked, over_images, word_scores
 
@@ -55,13 +55,13 @@ def prepare_matching(fitted: Fitted, dataset: Dataset, rows: Ints) -> Matching:
     """A mapper compares in its own space. Any other ranker compares an image's word scores,
     standardised over these rows, with the text's words by cosine."""
     ranker, images, ids = unverified(fitted.ranker), dataset.images[rows], dataset.ids.take(rows)
-    if not isinstance(ranker, MappedRanker):
+    mapper = mapper_of(ranker)
+    if mapper is None:
         text_ids, owners, words = _word_texts(dataset, rows, fitted.vocabulary)
         scores = word_scores(fitted.ranker, images, len(fitted.vocabulary))
         profiles = unit_rows(Reduction.fit(scores)(scores))
         texts = Side(text_ids, owners, word_vectors(words, np.ones(1, np.float32)))
         return Matching(Side(ids, rows, profiles), texts, lambda a, b: a @ b.T)
-    mapper = ranker.mapper
     mapped = Side(ids, rows, over_images(lambda block: mapper.map_images(block.vectors), images))
     if "text_vector" in fitted.views:
         fitted.check(dataset, ("text_vector",))
@@ -69,7 +69,8 @@ def prepare_matching(fitted: Fitted, dataset: Dataset, rows: Ints) -> Matching:
         vectors = (dataset.text_vectors(rows[part]) for part in blocks(len(rows), 4096))
     else:
         text_ids, owners, words = _word_texts(dataset, rows, fitted.vocabulary)
-        vectors = (ranker.texts(words[part]) for part in blocks(len(owners), 4096))
+        weights = word_weights(fitted.counts, fitted.rows)
+        vectors = (word_vectors(words[part], weights) for part in blocks(len(owners), 4096))
     texts = Side(text_ids, owners, np.concatenate([mapper.map_texts(part) for part in vectors]))
     return Matching(mapped, texts, mapper.compare)
 

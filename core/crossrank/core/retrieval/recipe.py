@@ -3,24 +3,20 @@
 from typing import Generic, TypeVar
 
 import attrs
-import numpy as np
 
 from crossrank.core.arrays import Floats
-from crossrank.core.data.splits import assign_folds
 from crossrank.core.data.training import Training
 from crossrank.core.errors import CrossrankError
-from crossrank.core.interfaces import Mapper, Ranker, RankerModel, ScoresHeldOut, Verifier
-from crossrank.core.parallel import progress
-from crossrank.core.retrieval.mapped import Mapping
+from crossrank.core.interfaces import Mapper, Ranker, RankerModel, Verifier
+from crossrank.core.retrieval.fitting import fit_held_out, fit_ranker
+from crossrank.core.retrieval.mapped import as_ranker
 from crossrank.core.retrieval.pairing import Pair
-from crossrank.core.retrieval.scoring import checked, word_scores
 from crossrank.core.settings import Settings
 from crossrank.core.state import State
 
 S = TypeVar("S", bound=Settings, covariant=True)
 
 DEFAULT_PRECISION = 0.8
-FOLDS = 5
 
 
 @attrs.frozen
@@ -70,26 +66,13 @@ class Recipe(State):
         return isinstance(self.ranker.settings, Mapper)
 
     def fit(self, train: Training) -> RankerModel:
+        verifier = self.verifier.settings if self.verifier else None
         ranker = as_ranker(self.ranker.settings)
+        if verifier and verifier.needs_ranker:
+            model, ranked = fit_held_out(ranker, train)
+            return pair(model, verifier, train, ranked, self.precision)
         model = fit_ranker(ranker, train)
-        if self.verifier is None:
-            return model
-        verifier = self.verifier.settings
-        ranked = held_out_scores(ranker, model, train) if verifier.needs_ranker else None
-        return pair(model, verifier, train, ranked, self.precision)
-
-
-def as_ranker(settings: Ranker | Mapper) -> Ranker:
-    return Mapping(settings) if isinstance(settings, Mapper) else settings
-
-
-def fit_ranker(ranker: Ranker, train: Training) -> RankerModel:
-    model: object = ranker.fit(train)
-    if not isinstance(model, RankerModel):
-        raise CrossrankError(
-            f"{type(ranker).__name__}.fit returned a {type(model).__name__}, not a RankerModel."
-        )
-    return model
+        return pair(model, verifier, train, None, self.precision) if verifier else model
 
 
 def pair(
@@ -97,19 +80,3 @@ def pair(
 ) -> Pair:
     fitted = verifier.fit(train, ranked, precision)
     return Pair(model, fitted, train.labels.words, verifier.depth, verifier.image_depth)
-
-
-def held_out_scores(ranker: Ranker, model: RankerModel, train: Training) -> Floats:
-    """(rows, words): each training row's scores from a fit that did not see its group.
-
-    A ranker that memorises would be trusted blindly on its own training rows.
-    """
-    folds = assign_folds(train.groups, FOLDS, train.seed)
-    shape = (len(train), train.labels.words)
-    if isinstance(model, ScoresHeldOut):
-        return checked(model.held_out_scores(train, folds), shape, model)
-    scores = np.empty(shape)
-    for fold in progress(np.unique(folds), "Holding out"):
-        held = folds == fold
-        scores[held] = word_scores(fit_ranker(ranker, train[~held]), train.images[held], shape[1])
-    return scores

@@ -6,3 +6,5 @@ from crossrank.core import Register, hookimpl
 @hookimpl
 def register_mappers(register: Register) -> None:
     register("cca", f"{__name__}.cca:Cca")
+    register("kcca", f"{__name__}.kcca:Kcca")
+    register("ridge", f"{__name__}.ridge:Ridge")

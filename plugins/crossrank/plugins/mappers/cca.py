@@ -1,14 +1,15 @@
 """Canonical correlation analysis, with shrinkage and correlation weights."""
 
 import attrs
+import numpy as np
 
 from crossrank.core import (
     Canonical,
     Floats,
     Mapper,
     MapperModel,
+    Moments,
     Training,
-    fit_canonical,
     setting,
     unit_rows,
 )
@@ -27,17 +28,37 @@ class Cca(Mapper):
     )
 
     def fit(self, train: Training) -> "CcaModel":
-        views = (train.images.vectors, train.texts)
-        return CcaModel(*fit_canonical(*views, self.components, self.shrinkage, self.power))
+        moments = Moments.of(
+            lambda rows: (train.images[rows].vectors, train.texts[rows]), len(train)
+        )
+        whitenings = [self.whitening(covariance, len(train)) for covariance in moments.covariances]
+        images, texts = moments.canonical(whitenings, self.components, self.power)
+        return CcaModel(images, texts, train.labels.yes.T @ texts(train.texts))
+
+    def whitening(self, covariance: Floats, rows: int) -> Floats:
+        """The ridge is shrinkage * (dimensions / rows) * the median eigenvalue: more where the
+        covariance is poorly estimated, and no more for a few columns on a larger scale."""
+        variances, axes = np.linalg.eigh(covariance)
+        kept = variances > max(1e-10 * variances[-1], 0)
+        if not kept.any():
+            return np.zeros((len(covariance), 1))
+        ridge = self.shrinkage * kept.sum() / rows * np.median(variances[kept])
+        return np.asarray(axes[:, kept] / np.sqrt(variances[kept] + ridge))
 
 
 @attrs.frozen(eq=False)
 class CcaModel(MapperModel):
+    """``loadings`` (words, components) is each word's covariance with the canonical variates."""
+
     images: Canonical
     texts: Canonical
+    loadings: Floats
 
     def map_images(self, vectors: Floats) -> Floats:
         return unit_rows(self.images(vectors))
 
     def map_texts(self, vectors: Floats) -> Floats:
         return unit_rows(self.texts(vectors))
+
+    def topic_words(self) -> Floats:
+        return self.loadings.T

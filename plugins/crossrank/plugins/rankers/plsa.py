@@ -11,7 +11,6 @@ from crossrank.core import (
     Floats,
     Gaussians,
     Images,
-    Ints,
     Queries,
     Ranker,
     RankerModel,
@@ -70,6 +69,16 @@ class Plsa(Ranker):
         prior = bags.sizes @ text.mixtures / len(bags.values)
         return PlsaModel(
             self, reduction, image_gaussians, image_words, text_gaussians, text.words, prior
+        )
+
+    def fit_held_out(self, train: Training) -> tuple["PlsaModel", Floats]:
+        """The Gaussians have seen no words, so only P(w | z) needs fitting again for each fold."""
+        model = self.fit(train)
+        mixtures = model.mixtures(train.images)
+        return model, train.hold_out(
+            lambda learn, held: (
+                mixtures[held] @ self.topic_words(train.labels[learn].yes, mixtures[learn])
+            )
         )
 
     def fit_image_topics(
@@ -143,16 +152,6 @@ class PlsaModel(RankerModel):
     def mixtures(self, images: Images) -> Floats:
         """(images, topics): P(z | d) of new images."""
         return fold_in_images(self._bags(images), self.image_gaussians, self.settings.fold_in)
-
-    def held_out_scores(self, train: Training, folds: Ints) -> Floats:
-        """The Gaussians have seen no words, so only P(w | z) needs fitting again for each fold."""
-        mixtures = self.mixtures(train.images)
-        scores = np.empty((len(train), train.labels.words), np.float32)
-        for fold in np.unique(folds):
-            held = folds == fold
-            words = self.settings.topic_words(train.labels[~held].yes, mixtures[~held])
-            scores[held] = mixtures[held] @ words
-        return scores
 
     def topic_words(self) -> Floats:
         return self.image_words

@@ -13,9 +13,10 @@ from crossrank.core import (
     Floats,
     Images,
     State,
+    Targets,
     Training,
     VerifierModel,
-    regress_words,
+    regress,
 )
 from crossrank.plugins.verifiers.elm.hidden import HiddenLayer
 
@@ -61,7 +62,9 @@ class CalibratedClassifiers(VerifierModel):
             # Averaging n regions shrinks a node's variation, roughly as the root of n.
             weight = 1 / math.sqrt(images.regions.sizes.mean())
             layer = PhotoLayer(layer.regions, draw(images.vectors, on_vectors), weight)
-        fit = regress_words(layer(images), train.labels, train.groups, penalty)
+        fit = regress(
+            lambda rows: layer(images[rows]), Targets.of_words(train.labels), train, penalty
+        )
         calibration = Calibration.fit(fit.held_out, ranked, train, precision)
         return cls(layer, fit.weights, fit.bias, calibration)
 

@@ -8,13 +8,13 @@ from crossrank.core import (
     Floats,
     Images,
     Labels,
+    Targets,
     Training,
     VerifierModel,
     blocks,
     map_bags,
     map_parallel,
     one_blas_thread,
-    reviewed_rows,
 )
 from crossrank.plugins.verifiers.elm.hidden import HiddenLayer
 
@@ -62,7 +62,7 @@ def train_classifiers(layer: HiddenLayer, bags: Bags, labels: Labels, penalty: f
         gram += block_gram
         sums.append(block_sums)
     beta = (labels.yes.T @ np.concatenate(sums)).T.astype(np.float64)
-    for words, rows in reviewed_rows(labels):
+    for words, rows in Targets.of_words(labels).patterns():
         own = gram
         if len(rows):
             hidden = layer(np.concatenate([bags[row : row + 1].values for row in rows]))

@@ -1,0 +1,129 @@
+"""Kernel ridge regression: the limit of an infinitely wide ELM."""
+
+import attrs
+import numpy as np
+
+from crossrank.core import (
+    Floats,
+    Images,
+    Kernel,
+    Mapper,
+    MapperModel,
+    Ranker,
+    RankerModel,
+    Sphere,
+    State,
+    Targets,
+    Training,
+    best_penalty,
+    gaussian,
+    regress,
+    regress_dual,
+    setting,
+    trial_rows,
+    unit_rows,
+)
+
+_GAMMAS = (1.0, 2.0, 4.0)
+
+
+@attrs.frozen
+class Ridge(Mapper, Ranker):
+    """Kernel ridge regression from images to words and texts, tuned by leaving groups out."""
+
+    gamma: float | None = setting(
+        None,
+        "How fast the kernel falls with distance; auto is chosen on held-out rows.",
+        minimum=0.01,
+        maximum=20,
+    )
+    penalty: float | None = setting(
+        None, "The ridge; auto is chosen on held-out rows.", minimum=0.005
+    )
+    exact: int = setting(
+        8000, "With more rows than this, the kernel is approximated.", minimum=0, maximum=30_000
+    )
+    anchors: int = setting(
+        3000, "The rows from which it is then approximated.", minimum=2, maximum=12_000
+    )
+
+    def fit(self, train: Training) -> "RidgeModel":
+        return self.fit_held_out(train)[0]
+
+    def fit_held_out(self, train: Training) -> tuple["RidgeModel", Floats]:
+        words, held_out, texts, text_sphere = None, np.empty((0, 0)), None, None
+        if train.labels.words:
+            words, held_out = self.regress(train, Targets.of_words(train.labels))
+        if train.text_vectors is not None:
+            text_sphere = Sphere.fit(train.text_vectors)
+            texts, _ = self.regress(train, Targets.of_vectors(text_sphere(train.text_vectors)))
+        rates = train.labels.frequencies.astype(np.float32)
+        return RidgeModel(words, texts, text_sphere, rates, train.word_weights), held_out
+
+    def regress(self, train: Training, targets: Targets) -> tuple["KernelMap", Floats]:
+        exact = len(train) <= self.exact
+        chosen = np.sort(train.rng().permutation(len(train))[: None if exact else self.anchors])
+        sphere = Sphere.fit(train.images[chosen].vectors)
+        gamma, penalty = self.tuned(sphere, train, targets)
+        kernel = Kernel(sphere, sphere(train.images[chosen].vectors), gamma)
+        gram = kernel.on_sphere(kernel.anchors)
+        if exact:
+            # Adding one to the kernel gives the regression its intercept.
+            alpha, held_out = regress_dual(
+                np.add(gram, 1, out=gram), targets, penalty, train.groups
+            )
+            return KernelMap(kernel, alpha, alpha.sum(axis=0)), held_out[train.held_rows]
+        fit = regress(
+            lambda rows: kernel(train.images[rows].vectors), targets, train, penalty, gram
+        )
+        return KernelMap(kernel, fit.weights, fit.bias), fit.held_out
+
+    def tuned(self, sphere: Sphere, train: Training, targets: Targets) -> tuple[float, float]:
+        """The gamma and penalty with the least held-out squared error on a sample."""
+        rows = trial_rows(targets, train.seed)
+        if (self.gamma and self.penalty) or len(np.unique(train.groups[rows])) < 3:
+            return self.gamma or 2.0, self.penalty or 0.3
+        points = sphere(train.images[rows].vectors)
+        cosines = points @ points.T
+        trials = {
+            gamma: best_penalty(
+                gaussian(cosines.copy(), gamma), targets[rows], train.groups[rows], self.penalty
+            )
+            for gamma in ([self.gamma] if self.gamma else _GAMMAS)
+        }
+        gamma = min(trials, key=lambda gamma: trials[gamma][1])
+        return gamma, trials[gamma][0]
+
+
+@attrs.frozen(eq=False)
+class KernelMap(State):
+    kernel: Kernel
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        return np.asarray(self.kernel(vectors) @ self.weights + self.bias)
+
+
+@attrs.frozen(eq=False)
+class RidgeModel(MapperModel, RankerModel):
+    """Images are compared with texts in the text's space: its vectors', or else its words'."""
+
+    words: KernelMap | None
+    texts: KernelMap | None
+    text_sphere: Sphere | None
+    frequencies: Floats
+    word_weights: Floats
+
+    def score_words(self, images: Images) -> Floats:
+        return self.words(images.vectors) if self.words else np.empty((len(images), 0))
+
+    def map_images(self, vectors: Floats) -> Floats:
+        if self.texts:
+            return self.texts(vectors)
+        return unit_rows(
+            (self.score_words(Images.of(vectors)) - self.frequencies) * self.word_weights
+        )
+
+    def map_texts(self, vectors: Floats) -> Floats:
+        return self.text_sphere(vectors) if self.text_sphere else vectors
