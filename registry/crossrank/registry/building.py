@@ -1,12 +1,14 @@
 """From a spec, or a settings object, to a checked choice of plugin."""
 
+from collections.abc import Callable
 from typing import Any
 
 from crossrank.core import CrossrankError, Encoder, Mapper, Ranker, Reader, Settings, Verifier
+from crossrank.core.retrieval.fusion import Fusion
 from crossrank.core.retrieval.recipe import Choice, Provider
 from crossrank.registry.discovery import Registry
 from crossrank.registry.entries import Entry
-from crossrank.registry.specs import format_spec, parse_spec
+from crossrank.registry.specs import format_spec, parse_spec, split_spec
 
 BASES: dict[str, type[Settings]] = {
     "ranker": Ranker,
@@ -15,6 +17,7 @@ BASES: dict[str, type[Settings]] = {
     "encoder": Encoder,
     "reader": Reader,
 }
+_JOINS: dict[str, Callable[[Any], Settings]] = {"ranker": Fusion}
 
 
 def settings_class(entry: Entry) -> Any:
@@ -30,6 +33,27 @@ def settings_class(entry: Entry) -> Any:
 
 def choose(registry: Registry, kind: str, wanted: str | Settings) -> Choice[Any]:
     """The choice's spec spells out every setting, so it outlives a change of defaults."""
+    parts = split_spec(wanted) if isinstance(wanted, str) else _members(wanted)
+    chosen = [_choose_one(registry, kind, part) for part in parts]
+    if len(chosen) == 1:
+        return chosen[0]
+    if kind not in _JOINS:
+        hint = " Mappers fuse by their word scores: give them as a ranker." * (kind == "mapper")
+        raise CrossrankError(f"+ fuses rankers or joins encoders, but not {kind}s.{hint}")
+    return Choice(
+        _JOINS[kind](tuple(choice.settings for choice in chosen)),
+        "+".join(choice.spec for choice in chosen),
+        tuple(provider for choice in chosen for provider in choice.providers),
+    )
+
+
+def _members(settings: Settings) -> list[Settings]:
+    if isinstance(settings, Fusion):
+        return [member for ranker in settings.rankers for member in _members(ranker)]
+    return [settings]
+
+
+def _choose_one(registry: Registry, kind: str, wanted: str | Settings) -> Choice[Any]:
     if isinstance(wanted, str):
         name, typed = parse_spec(wanted)
         entry = registry.find(kind, name)

@@ -1,14 +1,29 @@
-"""Specs: ``name`` or ``name:key=value,key=value``. A value may be in single or double quotes."""
+"""Specs: ``name`` or ``name:key=value,key=value``, and several of those joined by ``+``.
+
+A value may be in single or double quotes.
+"""
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 from crossrank.core import CrossrankError
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]*", re.IGNORECASE)
 # A quote is doubled inside its own kind. A bare value ends at a comma or at + before a name.
 _BARE = r"""(?:[^,'"+]|\+(?=\d))+"""
-_SETTING = re.compile(rf"""\s*(\w[\w-]*)\s*=\s*('(?:[^']|'')*'|"(?:[^"]|"")*"|{_BARE})\s*""")
+_QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""
+_SETTING = re.compile(rf"\s*(\w[\w-]*)\s*=\s*({_QUOTED}|{_BARE})\s*")
+_VALUE_OR_PLUS = re.compile(rf"=\s*(?:{_QUOTED}|{_BARE})|\+")
+
+
+def split_spec(spec: str) -> list[str]:
+    """The specs that ``+`` joins, or the one that it is. A ``+`` within a value joins nothing."""
+    cuts = [match.start() for match in _VALUE_OR_PLUS.finditer(spec) if match[0] == "+"]
+    parts = [spec[start + 1 : end].strip() for start, end in pairwise([-1, *cuts, len(spec)])]
+    if cuts and "" in parts:
+        raise CrossrankError(f"Cannot read the spec {spec!r}: + needs a name on each side.")
+    return parts
 
 
 def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
