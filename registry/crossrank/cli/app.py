@@ -11,6 +11,7 @@ import typer
 
 from crossrank.cli import (
     annotate,
+    compare,
     demo,
     evaluate,
     export,
@@ -20,6 +21,7 @@ from crossrank.cli import (
     match,
     plugins,
     search,
+    tune,
 )
 from crossrank.core import CrossrankError
 from crossrank.core.errors import printable
@@ -35,6 +37,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "search": search.command,
     "match": match.command,
     "evaluate": evaluate.command,
+    "compare": compare.command,
+    "tune": tune.command,
     "info": info.command,
     "export": export.command,
 }

@@ -18,11 +18,16 @@ def command(
     ] = False,
     form: ReportFormat = "table",
 ) -> None:
-    """Describe a dataset or a model."""
-    stored = (
-        registry.load_model(path) if stored_kind(path) == "model" else registry.load_dataset(path)
-    )
+    """Describe a dataset, or a model and the top words of its topics."""
+    model = registry.load_model(path) if stored_kind(path) == "model" else None
+    stored = model or registry.load_dataset(path)
+    topics = model.topics() if model else []
     if words:
         print_report(stored.word_info(), form)
+    elif model and len(topics) and form == "json":
+        print_facts({**model.info(), "topics": model.topics()["words"].to_pylist()}, form)
     else:
         print_facts(stored.info(), form)
+        if len(topics) and form == "table":
+            print()
+            print_report(topics, form)

@@ -4,5 +4,7 @@ from .datasets import import_dataset as import_dataset
 from .datasets import load_dataset as load_dataset
 from .datasets import load_photos as load_photos
 from .discovery import Registry as Registry
+from .experiments import compare as compare
+from .experiments import tune as tune
 from .models import fit as fit
 from .models import load_model as load_model

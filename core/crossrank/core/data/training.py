@@ -1,7 +1,8 @@
 """What ``fit`` is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
@@ -12,6 +13,8 @@ from crossrank.core.data.labels import Labels
 from crossrank.core.data.splits import assign_folds, find_groups
 from crossrank.core.numerics.reduction import unit_rows
 from crossrank.core.parallel import progress
+
+T = TypeVar("T")
 
 FOLDS = 5
 # Calibration needs no more held-out (row, word) cells than this, and no more rows than these.
@@ -28,6 +31,7 @@ class Training:
     text_vectors: Floats | None = None
     # The numbered ``group`` column, negative where a row has none.
     given_groups: Ints | None = None
+    _shared: dict[Hashable, Any] = attrs.field(init=False, factory=dict)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -40,6 +44,13 @@ class Training:
             None if self.text_vectors is None else self.text_vectors[rows],
             None if self.given_groups is None else self.given_groups[rows],
         )
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """``compute()``, kept under ``key``: ``compare`` fits one verifier for many rankers."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        kept: T = self._shared[key]
+        return kept
 
     def rng(self) -> np.random.Generator:
         """A new generator, which repeats for the same seed."""

@@ -1,5 +1,8 @@
 """Vectors on the unit sphere, and the Gaussian kernel between them."""
 
+import math
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
@@ -23,23 +26,45 @@ def root_rows(histograms: Floats) -> Floats:
     return unit_rows(np.sqrt(histograms.clip(0)))
 
 
+def _chi_squared_rows(histograms: Floats) -> Floats:
+    """Three features a bin, whose dot product is near the chi-squared kernel (Vedaldi and
+    Zisserman's homogeneous kernel map)."""
+    roots, period = root_rows(histograms), 0.6
+    phases, gain = 2 * period * np.log(roots.clip(1e-6)), (2 / math.cosh(math.pi * period)) ** 0.5
+    return np.hstack([roots, gain * roots * np.cos(phases), gain * roots * np.sin(phases)])
+
+
+_LIFTS: dict[str, Callable[[Floats], Floats]] = {
+    "none": np.asarray,
+    "root": root_rows,
+    "chi-squared": _chi_squared_rows,
+}
+
+
 @attrs.frozen(eq=False)
 class Sphere(State):
-    """Centred vectors of unit length: histograms are square-rooted first, others standardised."""
+    """Centred vectors of unit length: histograms are lifted first, and others standardised."""
 
-    histograms: bool
+    lift: str
     reduction: Reduction
 
     @classmethod
-    def fit(cls, vectors: Floats) -> "Sphere":
+    def fit(cls, vectors: Floats, chi_squared: bool = False) -> "Sphere":
+        """``chi_squared`` applies to dense histograms; on sparse ones the root is as good."""
         sample = vectors[:: -(-len(vectors) // _SAMPLE)]
         if not is_histogram(sample):
-            return cls(False, Reduction.fit(sample))
-        mean = root_rows(sample).mean(axis=0)
-        return cls(True, Reduction(mean, np.ones_like(mean)))
+            return cls("none", Reduction.fit(sample))
+        dense = np.count_nonzero(sample) > sample.size / 2
+        lift = "chi-squared" if chi_squared and dense else "root"
+        mean = _LIFTS[lift](sample).mean(axis=0)
+        return cls(lift, Reduction(mean, np.ones_like(mean)))
+
+    @property
+    def histograms(self) -> bool:
+        return self.lift != "none"
 
     def __call__(self, vectors: Floats) -> Floats:
-        return unit_rows(self.reduction(root_rows(vectors) if self.histograms else vectors))
+        return unit_rows(self.reduction(_LIFTS[self.lift](vectors)))
 
 
 def gaussian(cosines: Floats, gamma: float) -> Floats:

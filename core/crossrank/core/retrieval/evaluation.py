@@ -70,7 +70,7 @@ def split_folds(dataset: Dataset, rows: Ints, folds: int, seed: int) -> list[tup
 def _systems(fitted: Fitted, recipe: Recipe, dataset: Dataset, rows: Ints) -> dict[str, Measures]:
     exam, ranker = Exam.of(fitted, dataset, rows), fitted.ranker
     systems: dict[str, Measures] = {name: {} for name in _SYSTEMS}
-    if exam.words and exam.labels.counts.any():
+    if exam.answerable:
         rankers = {"value": ranker}
         if isinstance(ranker, Pair):
             rankers["ranker_alone"] = unverified(ranker)

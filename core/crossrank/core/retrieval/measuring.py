@@ -32,8 +32,16 @@ _CHANCE_CELLS = 3_000_000
 _BY_CATEGORY: RankMetrics = {
     "mAP@50": partial(metrics.average_precision, k=50, within=True),
     "trec mAP@50": partial(metrics.average_precision, k=50),
+    "nDCG@10": partial(metrics.ndcg, k=10),
 }
-_BY_PAIR: RankMetrics = {f"recall@{k}": partial(metrics.hit_rate, k=k) for k in (1, 5, 10)}
+_BY_PAIR: RankMetrics = {f"recall@{k}": partial(metrics.hit_rate, k=k) for k in (1, 5, 10)} | {
+    "percentage score@20": partial(metrics.percentage_score, percent=20)
+}
+_BY_WORD: RankMetrics = {
+    "word mAP": metrics.average_precision,
+    "word nDCG@10": partial(metrics.ndcg, k=10),
+    "word recall@10": partial(metrics.recall_at, k=10),
+}
 
 
 @attrs.frozen(eq=False)
@@ -49,6 +57,14 @@ class Exam:
     def of(cls, fitted: Fitted, dataset: Dataset, rows: Ints) -> "Exam":
         vocabulary = fitted.vocabulary.including(dataset.vocabulary(rows).words)
         return cls(dataset, rows, dataset.labels(vocabulary)[rows], len(fitted.vocabulary))
+
+    @property
+    def answerable(self) -> bool:
+        """Whether the model has words, and the rows have some to judge them by."""
+        return bool(self.words and self.labels.counts.any())
+
+    def first(self, count: int) -> "Exam":
+        return Exam(self.dataset, self.rows[:count], self.labels[:count], self.words)
 
     def annotation(self, ranker: RankerModel) -> Measures:
         images = self.dataset.images[self.rows]
@@ -100,12 +116,12 @@ class Exam:
         found = _rank_and_measure(
             _searcher(ranker, Queries(singles), images),
             (len(occurs), len(images)),
-            [(lambda part: truth[part].toarray() > 0, {"word mAP": metrics.average_precision})],
+            [(lambda part: truth[part].toarray() > 0, _BY_WORD)],
             lambda part: self.labels.complete | (reviewed[part].toarray() > 0),
         )
         # A word that the model never saw cannot be searched for.
         unseen = np.zeros(np.count_nonzero(self.labels.counts[self.words :]))
-        found["word mAP"] = np.append(found.get("word mAP", []), unseen)
+        found = {name: np.append(found.get(name, []), unseen) for name in _BY_WORD}
 
         complete = np.flatnonzero(self.labels.complete)
         gallery, tags = images[complete], yes[complete]
@@ -119,19 +135,26 @@ class Exam:
         )
         return {("search", name): Measure(values) for name, values in found.items()}
 
-    def match(self, matching: Matching, chance: bool = False) -> Measures:
-        """In both directions: finding the same row, and the same category where there is one."""
+    def match(
+        self, matching: Matching, chance: bool = False, more: RankMetrics | None = None
+    ) -> Measures:
+        """In both directions: finding the same row, and the same category where there is one.
+
+        ``more`` adds metrics of finding the same row.
+        """
         return {
             (f"match from {source}", name): Measure(values)
             for source in ("image", "text")
-            for name, values in self._match_from(source, matching, chance).items()
+            for name, values in self._match_from(source, matching, chance, more or {}).items()
         }
 
-    def _match_from(self, source: str, matching: Matching, chance: bool) -> dict[str, Floats]:
+    def _match_from(
+        self, source: str, matching: Matching, chance: bool, more: RankMetrics
+    ) -> dict[str, Floats]:
         queries, gallery = matching.sides(source)
         asked = _sample(np.flatnonzero(np.isin(queries.rows, gallery.rows)))
         rows, categories = queries.rows[asked], self.dataset.codes("category")
-        rules = [(lambda part: rows[part, None] == gallery.rows, _BY_PAIR)]
+        rules = [(lambda part: rows[part, None] == gallery.rows, _BY_PAIR | more)]
         if (categories[self.rows] >= 0).all():
             theirs = categories[gallery.rows]
             rules.insert(0, (lambda part: categories[rows[part], None] == theirs, _BY_CATEGORY))

@@ -18,6 +18,23 @@ def precision_at(hits: Bools, k: int) -> Floats:
     return np.asarray(hits[:, :k].mean(axis=1))
 
 
+def recall_at(hits: Bools, k: int) -> Floats:
+    """The share of all relevant items that is among the first k."""
+    return np.asarray(hits[:, :k].sum(axis=1) / hits.sum(axis=1).clip(1))
+
+
+def ndcg(hits: Bools, k: int) -> Floats:
+    """The sum of 1 / log2(1 + i) over the relevant ranks i <= k, over that of the best order."""
+    top = hits[:, :k]
+    gains = 1 / np.log2(np.arange(top.shape[1]) + 2)
+    return np.asarray(top @ gains / np.cumsum(gains)[hits.sum(axis=1).clip(1, len(gains)) - 1])
+
+
+def percentage_score(hits: Bools, percent: float) -> Floats:
+    """1 if a query's own partner is in the first ``percent`` of the list (Du and Yang)."""
+    return hit_rate(hits, max(1, int(hits.shape[1] * percent / 100)))
+
+
 def average_precision(hits: Bools, k: int | None = None, *, within: bool = False) -> Floats:
     """The sum of precision@i over the relevant ranks i <= k, over the number of relevant items.
 
@@ -27,6 +44,16 @@ def average_precision(hits: Bools, k: int | None = None, *, within: bool = False
     precisions = np.cumsum(top, axis=1) / np.arange(1, top.shape[1] + 1)
     relevant = (top if within else hits).sum(axis=1)
     return np.asarray((precisions * top).sum(axis=1) / relevant.clip(1))
+
+
+def reliability(probabilities: Floats, truth: Bools) -> Floats:
+    """(bins, 2): the mean probability and the share right, in each tenth that has ten cells."""
+    bins = (probabilities * 10).clip(0, 9).astype(int)
+    counts = np.bincount(bins)
+    sums = np.column_stack(
+        [np.bincount(bins, weights) for weights in (probabilities.clip(0), truth)]
+    )
+    return np.asarray(sums[counts >= 10] / counts[counts >= 10, None])
 
 
 def f1_of_means(means: Floats) -> Floats:

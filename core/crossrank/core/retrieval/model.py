@@ -24,6 +24,7 @@ from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.recipe import Provider, Recipe
 from crossrank.core.retrieval.results import collect_results, only_accepted
 from crossrank.core.retrieval.scoring import image_blocks
+from crossrank.core.retrieval.topics import describe_topics
 from crossrank.core.state import State, pack, unpack
 
 
@@ -155,6 +156,10 @@ class Model(State):
             facts["held-out precision"] = expected.precision
             facts["held-out recall"] = expected.recall
         return facts | {name: str(view) for name, view in self.fitted.views.items()}
+
+    def topics(self, top: int = 8) -> pa.Table:
+        """The ``top`` words of each topic or component; no rows if the model has none."""
+        return describe_topics(self.fitted, top)
 
     def word_info(self) -> pa.Table:
         """Each word and the training rows that have it, commonest first."""

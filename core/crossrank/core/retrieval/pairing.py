@@ -45,30 +45,28 @@ class Pair(RankerModel):
 
     def judge_words(self, images: Images) -> Verdicts:
         """(images, words)."""
-        ranked = self._ranked(images)
-        return self._verdicts(self._probabilities(images, ranked), ranked, self.depth)
+        ranked = self.ranked(images)
+        return self.verdicts(self.probabilities(images, ranked), ranked, self.depth)
 
     def judge_images(self, queries: Queries, images: Images) -> Verdicts:
         """(queries, images). With an ``image_depth``, ``images`` must be the whole gallery."""
 
         def score(block: Images) -> Floats:
-            return queries.probability(self._probabilities(block, self._ranked(block)))
+            return queries.probability(self.probabilities(block, self.ranked(block)))
 
         ranked = None
         if self.ranker is not None and (self.image_depth or not self.verifier.graded):
             ranked = image_scores(self.ranker, queries, images)
-        return self._verdicts(over_images(score, images, axis=1), ranked, self.image_depth)
+        return self.verdicts(over_images(score, images, axis=1), ranked, self.image_depth)
 
-    def _ranked(self, images: Images) -> Floats | None:
+    def ranked(self, images: Images) -> Floats | None:
         return None if self.ranker is None else word_scores(self.ranker, images, self.words)
 
-    def _probabilities(self, images: Images, ranked: Floats | None) -> Floats:
+    def probabilities(self, images: Images, ranked: Floats | None) -> Floats:
         probabilities = self.verifier.probabilities(images, ranked)
         return checked(probabilities, (len(images), self.words), self.verifier)
 
-    def _verdicts(
-        self, probabilities: Floats, ranked: Floats | None, depth: int | None
-    ) -> Verdicts:
+    def verdicts(self, probabilities: Floats, ranked: Floats | None, depth: int | None) -> Verdicts:
         accepted = probabilities >= self.verifier.cut(alone=self.ranker is None)
         if ranked is None or (self.verifier.graded and depth is None):
             return Verdicts(probabilities, accepted)

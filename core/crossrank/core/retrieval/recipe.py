@@ -19,6 +19,11 @@ S = TypeVar("S", bound=Settings, covariant=True)
 DEFAULT_PRECISION = 0.8
 
 
+def check_precision(precision: float) -> None:
+    if not 0 < precision < 1:
+        raise CrossrankError(f"precision must lie between 0 and 1, as 0.8 does, not {precision}.")
+
+
 @attrs.frozen
 class Provider(State):
     """A plugin, and the distribution that offered it; None for one defined in a program."""
@@ -51,10 +56,7 @@ class Recipe(State):
 
     @precision.validator
     def _is_a_rate(self, _: object, precision: float) -> None:
-        if not 0 < precision < 1:
-            raise CrossrankError(
-                f"precision must lie between 0 and 1, as 0.8 does, not {precision}."
-            )
+        check_precision(precision)
 
     @seed.validator
     def _is_a_seed(self, _: object, seed: int) -> None:

@@ -11,12 +11,14 @@ from crossrank.core import (
     MapperModel,
     Ranker,
     RankerModel,
+    Reduction,
     Sphere,
     State,
     Targets,
     Training,
     best_penalty,
     gaussian,
+    is_histogram,
     regress,
     regress_dual,
     setting,
@@ -51,19 +53,19 @@ class Ridge(Mapper, Ranker):
         return self.fit_held_out(train)[0]
 
     def fit_held_out(self, train: Training) -> tuple["RidgeModel", Floats]:
-        words, held_out, texts, text_sphere = None, np.empty((0, 0)), None, None
+        words, held_out, texts, text_scale = None, np.empty((0, 0)), None, None
         if train.labels.words:
             words, held_out = self.regress(train, Targets.of_words(train.labels))
         if train.text_vectors is not None:
-            text_sphere = Sphere.fit(train.text_vectors)
-            texts, _ = self.regress(train, Targets.of_vectors(text_sphere(train.text_vectors)))
+            text_scale = _centring(train.text_vectors)
+            texts, _ = self.regress(train, Targets.of_vectors(text_scale(train.text_vectors)))
         rates = train.labels.frequencies.astype(np.float32)
-        return RidgeModel(words, texts, text_sphere, rates, train.word_weights), held_out
+        return RidgeModel(words, texts, text_scale, rates, train.word_weights), held_out
 
     def regress(self, train: Training, targets: Targets) -> tuple["KernelMap", Floats]:
         exact = len(train) <= self.exact
         chosen = np.sort(train.rng().permutation(len(train))[: None if exact else self.anchors])
-        sphere = Sphere.fit(train.images[chosen].vectors)
+        sphere = Sphere.fit(train.images[chosen].vectors, chi_squared=True)
         gamma, penalty = self.tuned(sphere, train, targets)
         kernel = Kernel(sphere, sphere(train.images[chosen].vectors), gamma)
         gram = kernel.on_sphere(kernel.anchors)
@@ -95,6 +97,14 @@ class Ridge(Mapper, Ranker):
         return gamma, trials[gamma][0]
 
 
+def _centring(texts: Floats) -> Reduction:
+    """A histogram's bins are on one scale already; other columns are standardised."""
+    standard = Reduction.fit(texts)
+    if not is_histogram(texts):
+        return standard
+    return attrs.evolve(standard, scale=np.ones_like(standard.scale))
+
+
 @attrs.frozen(eq=False)
 class KernelMap(State):
     kernel: Kernel
@@ -111,7 +121,7 @@ class RidgeModel(MapperModel, RankerModel):
 
     words: KernelMap | None
     texts: KernelMap | None
-    text_sphere: Sphere | None
+    text_scale: Reduction | None
     frequencies: Floats
     word_weights: Floats
 
@@ -126,4 +136,4 @@ class RidgeModel(MapperModel, RankerModel):
         )
 
     def map_texts(self, vectors: Floats) -> Floats:
-        return self.text_sphere(vectors) if self.text_sphere else vectors
+        return unit_rows(self.text_scale(vectors)) if self.text_scale else vectors

@@ -27,13 +27,13 @@ from crossrank.core import (
 class Bayes(Ranker):
     """A mixture over image-word pairs: each topic is a Gaussian over images, and has its words."""
 
-    topics: int = setting(50, "The components of the mixture.", minimum=1, maximum=2000)
+    topics: int = setting(100, "The components of the mixture.", minimum=1, maximum=2000)
     covariance: Literal["full", "diagonal"] = setting("full", "The shape of each Gaussian.")
     dimensions: int = setting(
-        24, "Wider vectors are reduced to this many numbers.", minimum=1, maximum=128
+        40, "Wider vectors are reduced to this many numbers.", minimum=1, maximum=128
     )
     floor: float = setting(
-        0.5, "The least variance of a Gaussian along any axis, in standard units.", minimum=1e-4
+        2.0, "The least variance of a Gaussian along any axis, in standard units.", minimum=1e-4
     )
     iterations: int = setting(30, "The most EM steps.", minimum=1)
     tolerance: float = setting(1e-2, "EM stops at a smaller gain in log-likelihood.", minimum=0)

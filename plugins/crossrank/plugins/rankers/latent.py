@@ -135,8 +135,9 @@ class LatentAspects(RankerModel):
     visual: Floats
 
     def score_words(self, images: Images) -> Floats:
-        """P(w | d), with the image folded in on its visual terms."""
-        scores = fold_in_words(self.terms(images), self.visual, 10) @ self.words
+        """P(w | d), with the image folded in on its visual terms: briefly, as they are few."""
+        visual = self.visual / self.visual.sum(axis=1, keepdims=True)
+        scores = fold_in_words(self.terms(images), visual, 3) @ self.words
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
     def topic_words(self) -> Floats:

@@ -12,6 +12,7 @@ from crossrank.core import (
     Expectation,
     Floats,
     Images,
+    Regression,
     State,
     Targets,
     Training,
@@ -38,6 +39,20 @@ class PhotoLayer(State):
         return np.hstack([pooled, self.vector_weight * whole])
 
 
+def train_photo_classifiers(
+    draw: Callable[[Floats, int], HiddenLayer], nodes: int, train: Training, penalty: float | None
+) -> tuple[PhotoLayer, Regression]:
+    images = train.images[train.held_rows]
+    on_vectors = nodes // 3 if images.has_vectors and images.has_regions else 0
+    layer = PhotoLayer(draw(images.regions.values, nodes - on_vectors))
+    if on_vectors:
+        # Averaging n regions shrinks a node's variation, roughly as the root of n.
+        weight = 1 / math.sqrt(images.regions.sizes.mean())
+        layer = PhotoLayer(layer.regions, draw(images.vectors, on_vectors), weight)
+    words = Targets.of_words(train.labels)
+    return layer, regress(lambda rows: layer(train.images[rows]), words, train, penalty)
+
+
 @attrs.frozen(eq=False)
 class CalibratedClassifiers(VerifierModel):
     layer: PhotoLayer
@@ -47,24 +62,8 @@ class CalibratedClassifiers(VerifierModel):
 
     @classmethod
     def fit(
-        cls,
-        draw: Callable[[Floats, int], HiddenLayer],
-        nodes: int,
-        train: Training,
-        ranked: Floats,
-        penalty: float | None,
-        precision: float,
+        cls, layer: PhotoLayer, fit: Regression, train: Training, ranked: Floats, precision: float
     ) -> "CalibratedClassifiers":
-        images = train.images
-        on_vectors = nodes // 3 if images.has_vectors and images.has_regions else 0
-        layer = PhotoLayer(draw(images.regions.values, nodes - on_vectors))
-        if on_vectors:
-            # Averaging n regions shrinks a node's variation, roughly as the root of n.
-            weight = 1 / math.sqrt(images.regions.sizes.mean())
-            layer = PhotoLayer(layer.regions, draw(images.vectors, on_vectors), weight)
-        fit = regress(
-            lambda rows: layer(images[rows]), Targets.of_words(train.labels), train, penalty
-        )
         calibration = Calibration.fit(fit.held_out, ranked, train, precision)
         return cls(layer, fit.weights, fit.bias, calibration)
 

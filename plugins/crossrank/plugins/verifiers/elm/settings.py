@@ -5,7 +5,10 @@ from typing import Literal
 import attrs
 
 from crossrank.core import CrossrankError, Floats, Training, Verifier, VerifierModel, setting
-from crossrank.plugins.verifiers.elm.calibrated import CalibratedClassifiers
+from crossrank.plugins.verifiers.elm.calibrated import (
+    CalibratedClassifiers,
+    train_photo_classifiers,
+)
 from crossrank.plugins.verifiers.elm.hidden import Activation, HiddenLayer, Nodes
 from crossrank.plugins.verifiers.elm.paper import RegionClassifiers
 
@@ -62,7 +65,14 @@ class Elm(Verifier):
         def draw(points: Floats, nodes: int) -> HiddenLayer:
             return HiddenLayer.draw(points, nodes, self.kind, self.activation, self.scale, rng)
 
-        if ranked is None or self.rule == "paper":
-            layer = draw(train.images.regions.values, self.nodes)
+        def regions() -> RegionClassifiers:
+            layer = draw(train.images[train.held_rows].regions.values, self.nodes)
             return RegionClassifiers.fit(layer, train, self.penalty or 0.0)
-        return CalibratedClassifiers.fit(draw, self.nodes, train, ranked, self.penalty, precision)
+
+        key = attrs.evolve(self, depth=None, image_depth=None)
+        if ranked is None or self.rule == "paper":
+            return train.once(key, regions)
+        layer, fit = train.once(
+            key, lambda: train_photo_classifiers(draw, self.nodes, train, self.penalty)
+        )
+        return CalibratedClassifiers.fit(layer, fit, train, ranked, precision)

@@ -1,0 +1,1 @@
+"""Several systems on the same rows: trials, statistics and the report."""

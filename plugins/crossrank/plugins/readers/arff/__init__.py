@@ -1,0 +1,1 @@
+"""Weka's ARFF files, with labels as Mulan and MEKA name them."""
