@@ -28,7 +28,8 @@ def scenes(tmp_path_factory):
     """Drawn photos, their table, and a stored dataset and model. Tests must not change them."""
     folder = tmp_path_factory.mktemp("scenes")
     table = draw_scenes(folder, 150)
-    fit(import_dataset(table, folder / "dataset"), folder / "model", ranker="plsa:topics=8")
+    dataset = import_dataset(table, folder / "dataset", encoder="grid")
+    fit(dataset, folder / "model", ranker="plsa:topics=8")
     return SimpleNamespace(
         folder=folder, table=table, dataset=folder / "dataset", model=folder / "model"
     )

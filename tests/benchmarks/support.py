@@ -21,8 +21,12 @@ SOURCES = {
 
 
 @cache
-def dataset(data, name):
-    return import_dataset(data / SOURCES[name]) if name in SOURCES else corel_regions(data)
+def dataset(data, name, encoder="grid"):
+    """``encoder`` applies to the sets that have photos; the others bring their own vectors."""
+    if name not in SOURCES:
+        return corel_regions(data)
+    source = data / SOURCES[name]
+    return import_dataset(source, encoder=encoder if source.suffix == ".csv" else None)
 
 
 def corel_regions(data):

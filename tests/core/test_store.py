@@ -24,7 +24,10 @@ def test_stored_vectors_reach_numpy_without_a_copy(tmp_path, planted):
 
 def test_a_dataset_in_parts_is_the_same_dataset(tmp_path, scenes, monkeypatch):
     monkeypatch.setattr(encoding, "PART_ROWS", 32)
-    parted, model = import_dataset(scenes.table, tmp_path / "d"), load_model(scenes.model)
+    parted, model = (
+        import_dataset(scenes.table, tmp_path / "d", encoder="grid"),
+        load_model(scenes.model),
+    )
     assert len(list((tmp_path / "d").glob("part-*"))) == 5
     whole = load_dataset(scenes.dataset)
     assert model.annotate(parted, split="test") == model.annotate(whole, split="test")

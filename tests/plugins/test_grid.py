@@ -55,7 +55,7 @@ def test_exif_rotation_is_honoured(tmp_path, orientation, stored):
     exif[0x0112] = orientation
     Image.fromarray(PIXELS).save(tmp_path / "a.png")
     Image.fromarray(PIXELS).transpose(stored).save(tmp_path / "b.png", exif=exif)
-    upright, turned = import_dataset(tmp_path).images.regions.values.reshape(2, -1)
+    upright, turned = import_dataset(tmp_path, encoder="grid").images.regions.values.reshape(2, -1)
     np.testing.assert_allclose(turned, upright, atol=1e-4)
 
 
@@ -65,6 +65,6 @@ def test_any_mode_and_size_of_one_grey_is_alike(tmp_path):
     Image.new("I;16", (40, 3000), 127 * 257).save(tmp_path / "sixteen.png")
     Image.new("RGBA", (50, 50), (0, 0, 0, 128)).save(tmp_path / "see-through.png")
     Image.new("CMYK", (50, 50), (0, 0, 0, 128)).save(tmp_path / "print.TIF")
-    regions = import_dataset(tmp_path).images.regions
+    regions = import_dataset(tmp_path, encoder="grid").images.regions
     assert regions.values.shape == (5 * 24, 18)
     np.testing.assert_allclose(regions.values[:, 0], 53.2, atol=0.5)

@@ -121,7 +121,7 @@ def test_a_folder_lists_its_photos_and_names_the_unreadable(tmp_path, caplog):
         Image.new("RGB", (9, 9)).save(tmp_path / name)
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "b.JPG").read_bytes()[:200])
     (tmp_path / "notes.txt").write_text("not a photo")
-    assert import_dataset(tmp_path).ids.to_pylist() == ["b.JPG", "trip/a.png"]
+    assert import_dataset(tmp_path, encoder="grid").ids.to_pylist() == ["b.JPG", "trip/a.png"]
     assert "cut.jpg: cannot be decoded" in caplog.text
 
 

@@ -136,7 +136,8 @@ class Encoder(Settings):
     def fingerprint(self) -> str:
         """Names what shapes the vectors besides the settings: weights, preprocessing, version.
 
-        A model refuses a dataset whose fingerprint differs from its own.
+        A model refuses a dataset whose fingerprint differs from its own, and ``import`` keeps
+        a photo's vectors for as long as it stays the same.
         """
         return "1"
 
@@ -145,16 +146,29 @@ class ImageEncoder(Encoder, ABC):
     # The shortest side, in pixels, that the encoder needs: JPEGs are decoded at reduced size.
     resolution: ClassVar[int] = 256
 
-    def prepare(self, photo: Image) -> Image:
+    def prepare(self, photo: Image) -> Any:
         """Shrink one upright RGB photo, so that a batch of large ones is never held at once."""
         return photo
 
     @abstractmethod
-    def encode_images(self, photos: Sequence[Image]) -> dict[str, Any]:
+    def encode_images(self, photos: Sequence[Any]) -> dict[str, Any]:
         """``image_vector`` (photos, dimensions) and ``regions``, an array a photo, or just one.
 
-        Called from several threads at once.
+        ``photos`` come from ``prepare``. Called from several threads at once. A photo's features
+        must not depend on the others in its batch.
         """
+
+    def vector_width(self) -> int:
+        """The length of a photo's vector. By default, found by encoding a blank photo."""
+        from PIL.Image import new  # Slow to import.
+
+        blank = self.prepare(new("RGB", (self.resolution, self.resolution)))
+        encoded = self.encode_images([blank])
+        return int(Images.of(encoded.get("image_vector"), encoded.get("regions")).vectors.shape[1])
+
+    def text_part(self) -> tuple[TextEncoder, slice] | None:
+        """The text encoder whose vectors share a space with these columns of ``image_vector``."""
+        return (self, slice(None)) if isinstance(self, TextEncoder) else None
 
 
 class TextEncoder(Encoder, ABC):

@@ -1,0 +1,1 @@
+"""Pretrained transformers, built from their safetensors and run on onnxruntime."""

@@ -1,0 +1,82 @@
+"""Graphs built once, kept on disk, and opened once in a process."""
+
+from __future__ import annotations
+
+import threading
+import uuid
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from crossrank.core import CrossrankError, Floats
+from crossrank.plugins.encoders.pretrained.checkpoint import WEIGHTS, Pretrained
+
+if TYPE_CHECKING:
+    from crossrank.plugins.encoders.pretrained.graph import Graph
+
+    # Adds a model's nodes to a graph, and names its outputs.
+    Tower = Callable[[Graph], list[str]]
+
+_GPUS = ("CUDAExecutionProvider", "ROCMExecutionProvider")
+_opening = threading.Lock()
+
+
+def run(model: Pretrained, tower: Tower, **inputs: Any) -> list[Floats]:
+    """A tower's outputs, on the calling thread alone: a call a core beats threads within a call."""
+    with _opening:
+        session = _session(model, tower, model.fingerprint())
+    return list(session.run(None, inputs))
+
+
+@cache
+def _session(model: Pretrained, tower: Tower, fingerprint: str) -> Any:
+    import onnxruntime  # These are slow to import, and unused when no photo is new.
+    from huggingface_hub import cached_assets_path
+
+    gpus = [name for name in onnxruntime.get_available_providers() if name in _GPUS]
+    config = zlib.crc32(model.file("config.json").read_bytes())
+    name = f"{tower.__name__}-{fingerprint}-{config:08x}-{'float' if gpus else 'int8'}.onnx"
+    file = cached_assets_path("crossrank", "graphs", type(model).__name__.lower()) / name
+    if not file.exists():
+        _save(build(model, tower, quantised=not gpus), file)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(file, options, [*gpus, "CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no base class.
+        file.unlink(missing_ok=True)
+        raise CrossrankError(
+            f"The cached graph {file} did not load and was removed, so try again. "
+            f"({str(error).splitlines()[0]})"
+        ) from None
+
+
+def build(model: Pretrained, tower: Tower, quantised: bool) -> bytes:
+    """A tower as an ONNX model."""
+    from safetensors import SafetensorError, safe_open
+
+    from crossrank.plugins.encoders.pretrained.graph import Graph
+
+    file = model.file(WEIGHTS)
+    try:
+        with safe_open(file, "numpy") as tensors:
+            graph = Graph(
+                lambda name: tensors.get_tensor(name).astype(np.float32), model.config(), quantised
+            )
+            return graph.serialise(tower(graph))
+    except (SafetensorError, KeyError, ValueError, TypeError) as error:
+        raise model.unusable(file, error) from None
+
+
+def _save(graph: bytes, file: Path) -> None:
+    scratch = file.with_suffix(f".{uuid.uuid4().hex}")
+    try:
+        scratch.write_bytes(graph)
+        scratch.replace(file)
+    finally:
+        scratch.unlink(missing_ok=True)
