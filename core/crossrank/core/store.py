@@ -11,7 +11,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from crossrank.core.errors import CrossrankError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_OUR_FILE = re.compile(r"(part|arrays)-[0-9a-f]{32}\.(arrow|npz)")
+_OUR_FILE = re.compile(r"(part|arrays|index)-[0-9a-f]{32}\.(arrow|npz)")
 # Larger stores are checked by size alone when opened, since they are mapped and not read.
 _CHECKSUM_BYTES = 256 << 20
 
@@ -70,6 +70,16 @@ def read_manifest(path: Path, kind: str) -> dict[str, Any]:
     return manifest
 
 
+def read_index(path: Path) -> tuple[dict[str, Any], Path] | None:
+    """A store's manifest and index file. An index only saves work, so a damaged one is none."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((path / MANIFEST).read_bytes())
+        name = manifest["index"]["name"]
+        if _OUR_FILE.fullmatch(name) and _listing(path / name) == manifest["index"]:
+            return manifest, path / name
+    return None
+
+
 def check_target(path: Path, kind: str) -> None:
     """Refuse a path that holds anything but an earlier ``kind`` or nothing."""
     vacant = not path.exists() or (path.is_dir() and not any(path.iterdir()))
@@ -82,11 +92,21 @@ def check_target(path: Path, kind: str) -> None:
 
 @attrs.define
 class Staging:
-    """Where a store's files are written until all are whole."""
+    """Where a store's files are written until all are whole.
+
+    Files in the ``journal`` folder outlast a failed or killed write, for the next one to use.
+    """
 
     folder: Path
+    journal: Path
     manifest: dict[str, Any] = attrs.Factory(dict)
     files: list[Path] = attrs.Factory(list)
+    index: Path | None = None
+
+    def new_index(self) -> Path:
+        """A file for the writer's own bookkeeping, which readers never need."""
+        self.index = self.folder / f"index-{uuid.uuid4().hex}.arrow"
+        return self.index
 
     def new_file(self, stem: str, suffix: str) -> Path:
         self.files.append(self.folder / f"{stem}-{uuid.uuid4().hex}{suffix}")
@@ -107,15 +127,16 @@ def writing(path: Path, kind: str) -> Iterator[Staging]:
     except Timeout:
         raise CrossrankError(f"Another process is writing {path}. Wait for it to end.") from None
     with lock:
+        staging = Staging(work / "new", work / "journal")
         try:
-            staging = Staging(work / "new")
             shutil.rmtree(staging.folder, ignore_errors=True)
             staging.folder.mkdir()
             yield staging
             check_target(path, kind)
             _commit(staging, target, kind)
+            shutil.rmtree(staging.journal, ignore_errors=True)
         finally:
-            shutil.rmtree(work, ignore_errors=True)
+            shutil.rmtree(staging.folder if staging.journal.exists() else work, ignore_errors=True)
 
 
 @contextmanager
@@ -132,14 +153,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _commit(staging: Staging, target: Path, kind: str) -> None:
-    files = [
-        {"name": file.name, "bytes": file.stat().st_size, "crc32": _checksum(file)}
-        for file in staging.files
-    ]
+    files = [_listing(file) for file in staging.files]
     manifest = {"crossrank": kind, "format": FORMAT, **staging.manifest, "files": files}
+    if staging.index:
+        manifest["index"] = _listing(staging.index)
     manifest["crc32"] = _manifest_checksum(manifest)
     (staging.folder / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-    written = [*staging.files, staging.folder / MANIFEST]
+    written = [*staging.files, *filter(None, [staging.index]), staging.folder / MANIFEST]
     for file in written:
         _flush(file)
     if not target.exists():
@@ -150,7 +170,13 @@ def _commit(staging: Staging, target: Path, kind: str) -> None:
     current = {file.name for file in written}
     for file in target.iterdir():
         if _OUR_FILE.fullmatch(file.name) and file.name not in current:
-            file.unlink()
+            # Windows keeps a file that is still mapped; the next write removes it.
+            with suppress(PermissionError):
+                file.unlink()
+
+
+def _listing(file: Path) -> dict[str, Any]:
+    return {"name": file.name, "bytes": file.stat().st_size, "crc32": _checksum(file)}
 
 
 def _flush(path: Path) -> None:

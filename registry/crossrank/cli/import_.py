@@ -35,7 +35,11 @@ def command(
         typer.Option(metavar="TEXT", help="Between a cell's tags. Default: ; or else | or ,"),
     ] = None,
 ) -> None:
-    """Make a dataset from a table or a folder of photos."""
+    """Make a dataset from a table or a folder of photos.
+
+    Run it again to bring DATASET up to date: only new and edited photos are encoded, and an
+    interrupted run carries on where it stopped.
+    """
     dataset = registry.import_dataset(
         source,
         output,
@@ -45,4 +49,4 @@ def command(
         tag_separator=tag_separator,
     )
     facts = dataset.info()
-    log.info("Wrote %s: %s rows, %s with words.", output, facts["rows"], facts["rows with words"])
+    log.info("%s has %s rows, %s with words.", output, facts["rows"], facts["rows with words"])

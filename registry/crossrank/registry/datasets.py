@@ -1,7 +1,7 @@
 """Making and opening datasets."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,9 @@ from crossrank.core import (
     TextEncoder,
     store,
 )
-from crossrank.core.data.dataset import write_dataset
 from crossrank.core.data.images import IMAGE_VIEWS
-from crossrank.core.importing.encoding import encode_captions, encode_photos
+from crossrank.core.importing.encoding import Photos, encode_captions
+from crossrank.core.importing.incremental import encode_in_memory, encode_into, stored_dataset
 from crossrank.core.importing.rows import check_rows
 from crossrank.registry import defaults
 from crossrank.registry.building import choose, settings_class
@@ -40,7 +40,9 @@ def import_dataset(
 ) -> Dataset:
     """Read a table or a folder of photos, and store it at ``output`` or else keep it in memory.
 
-    Photos are encoded unless the table brings image vectors and no ``encoder`` is named.
+    Photos are encoded unless the table brings image vectors and no ``encoder`` is named. Vectors
+    already at ``output``, or left by an interrupted run, are kept for photos whose bytes are the
+    same. If nothing changed, nothing is written.
     """
     registry = registry or installed()
     if output is not None:
@@ -54,16 +56,17 @@ def import_dataset(
     else:
         table, name, folder = pa.table(source), "the table", Path.cwd()
     dataset, origin = check_rows(table, name, folder, tag_separator)
+    if not images and not any(dataset.has(view) for view in IMAGE_VIEWS):
+        images = _encoder(registry, defaults.ENCODER, "photos")
+    earlier = stored_dataset(Path(output)) if output is not None and (images or texts) else None
     if texts:
-        dataset = encode_captions(dataset, *texts)
-    parts: Iterable[Dataset] = [dataset]
-    if images or not any(dataset.has(view) for view in IMAGE_VIEWS):
-        images = images or _encoder(registry, defaults.ENCODER, "photos")
-        parts = encode_photos(dataset, origin, *images)
-    if output is not None:
-        return write_dataset(parts, Path(output))
-    listed = list(parts)
-    return Dataset(pa.concat_tables(part.table for part in listed), listed[0].views, name)
+        dataset = encode_captions(dataset, *texts, earlier)
+    if not images:
+        return dataset if output is None else dataset.save(output)
+    photos = Photos.of(dataset, origin, *images)
+    return (
+        encode_in_memory(photos) if output is None else encode_into(photos, Path(output), earlier)
+    )
 
 
 def load_dataset(path: str | Path) -> Dataset:

@@ -1,10 +1,11 @@
-"""Running encoders over a dataset's photos and captions, a part at a time."""
+"""Running encoders over a dataset's photos and captions, but not over what is already encoded."""
 
 import logging
-import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import attrs
 import numpy as np
 import pyarrow as pa
 
@@ -15,8 +16,9 @@ from crossrank.core.data.vectors import region_column, vector_column
 from crossrank.core.errors import CrossrankError
 from crossrank.core.importing.origin import Origin
 from crossrank.core.importing.photos import open_photo
+from crossrank.core.importing.shelf import Shelf, digest, stamp
 from crossrank.core.interfaces import Encoder, ImageEncoder, TextEncoder
-from crossrank.core.parallel import blocks, map_parallel, progress
+from crossrank.core.parallel import blocks, map_parallel, progress, thread_count
 
 log = logging.getLogger("crossrank")
 
@@ -25,70 +27,164 @@ _BATCH = 16
 _LISTED = 20
 
 
-def encode_photos(
-    dataset: Dataset, origin: Origin, encoder: ImageEncoder, spec: str
-) -> Iterator[Dataset]:
-    """The dataset in parts, with new image views. Unreadable photos are listed and left out."""
-    if not dataset.has("path"):
-        raise CrossrankError(f"{dataset.name} has no 'path' column, so no photos to encode.")
-    paths = [path or "" for path in dataset.table["path"].to_pylist()]
-    missing = [row for row, path in enumerate(paths) if not os.access(path, os.F_OK)]
-    if len(missing) > len(paths) / 2:
-        raise origin.error(
-            missing[0],
-            f"no file at {paths[missing[0]]!r} ({len(missing):,} of {len(paths):,} are missing). "
-            "Paths are read relative to the table's folder.",
-        )
-    bare = dataset.table.drop_columns([view for view in IMAGE_VIEWS if dataset.has(view)])
-    views = {name: view for name, view in dataset.views.items() if name not in IMAGE_VIEWS}
-    failures: dict[int, str] = {}
+@attrs.define(eq=False)
+class Photos:
+    """A dataset's photos on their way through an encoder. Unreadable ones are left out."""
 
-    def encode(batch: slice) -> pa.Table | None:
+    rows: Dataset
+    origin: Origin
+    encoder: ImageEncoder
+    spec: str
+    paths: list[str]
+    stamps: list[str | None]
+    digests: dict[int, bytes] = attrs.Factory(dict)
+    failures: dict[int, str] = attrs.Factory(dict)
+
+    @classmethod
+    def of(cls, dataset: Dataset, origin: Origin, encoder: ImageEncoder, spec: str) -> "Photos":
+        if not dataset.has("path"):
+            raise CrossrankError(f"{dataset.name} has no 'path' column, so no photos to encode.")
+        paths = [path or "" for path in dataset.table["path"].to_pylist()]
+        stamps = [stamp(path) for path in paths]
+        if (missing := stamps.count(None)) > len(paths) / 2:
+            first = stamps.index(None)
+            raise origin.error(
+                first,
+                f"no file at {paths[first]!r} ({missing:,} of {len(paths):,} are missing). "
+                "Paths are read relative to the table's folder.",
+            )
+        bare = dataset.table.drop_columns([view for view in IMAGE_VIEWS if dataset.has(view)])
+        views = {name: view for name, view in dataset.views.items() if name not in IMAGE_VIEWS}
+        return cls(Dataset(bare, views, dataset.name), origin, encoder, spec, paths, stamps)
+
+    def readable(self, row: int) -> bool:
+        with self._reading(row):
+            open_photo(self._path(row), self.encoder.resolution)
+        return row not in self.failures
+
+    def encode(self, shelf: Shelf) -> None:
+        """Put on the shelf every photo that is not there yet."""
+        self.failures.clear()
+        self.digests = {
+            row: shelf.digests[key] for row, key in enumerate(self.stamps) if key in shelf.digests
+        }
+        unknown = [row for row in range(len(self.paths)) if row not in self.digests]
+        size = min(_BATCH, len(unknown) // (2 * thread_count()))
+        batches = [unknown[batch] for batch in blocks(len(unknown), size)]
+        results = map_parallel(lambda rows: self._encode(rows, shelf), batches)
+        count = 0
+        try:
+            for encoded in progress(results, "Encoding photos", len(batches)):
+                if encoded is not None:
+                    shelf.put(encoded)
+                    count += len(encoded)
+        finally:
+            shelf.flush()
+        self.report()
+        if kept := len(self.digests) - count:
+            log.info("Encoded %d of %d photos, and kept the rest.", count, count + kept)
+
+    def parts(self, shelf: Shelf) -> Iterator[Dataset]:
+        """The encoded dataset, a part at a time."""
+        readable = sorted(self.digests)
+        for block in blocks(len(readable), PART_ROWS):
+            yield self._part(readable[block], shelf)
+
+    def keys(self) -> pa.Table:
+        """The stamp and digest of each row of ``parts``."""
+        return self._keys(sorted(self.digests))
+
+    def report(self) -> None:
+        rows, count = sorted(self.failures), len(self.paths)
+        listed = [f"{self.paths[row]}: {self.failures[row]}" for row in rows[:_LISTED]]
+        if len(rows) > count / 2:
+            raise CrossrankError(
+                f"{self.origin.source}: {len(rows):,} of {count:,} photos cannot be read, such as "
+                f"{listed[0]}."
+            )
+        for failure in listed:
+            log.warning("Skipped %s.", failure)
+        if rows:
+            log.warning("Skipped %d of %d photos in all.", len(rows), count)
+
+    @contextmanager
+    def _reading(self, row: int) -> Iterator[None]:
+        """Note the row's photo as unreadable if the block fails."""
+        try:
+            yield
+        except CrossrankError as error:
+            self.failures[row] = str(error)
+
+    def _path(self, row: int) -> str:
+        if self.stamps[row] is None:
+            raise CrossrankError("no such file")
+        return self.paths[row]
+
+    def _encode(self, rows: list[int], shelf: Shelf) -> pa.Table | None:
         photos = {}
-        for row in range(batch.start, batch.stop):
-            try:
-                photos[row] = encoder.prepare(open_photo(paths[row], encoder.resolution))
-            except CrossrankError as error:
-                failures[row] = f"{paths[row]}: {error}"
+        for row in rows:
+            with self._reading(row):
+                content = digest(self._path(row))
+                if content not in shelf:
+                    photo = open_photo(self.paths[row], self.encoder.resolution)
+                    photos[row] = self.encoder.prepare(photo)
+                self.digests[row] = content
         if not photos:
             return None
-        encoded = encoder.encode_images(list(photos.values()))
-        return pa.table({"row": np.array(list(photos)), **_columns(encoded, spec)})
+        table = self._keys(list(photos))
+        encoded = self.encoder.encode_images(list(photos.values()))
+        for name, column in _columns(encoded, self.spec).items():
+            table = table.append_column(name, column)
+        return table
 
-    def part(batches: list[pa.Table]) -> Dataset:
-        encoded = pa.concat_tables(batches).combine_chunks()
-        rows = Dataset(bare.take(encoded["row"]), views, dataset.name)
-        for name in encoded.column_names[1:]:
-            rows = _with_view(rows, name, encoded[name], encoder, spec)
-        return rows
+    def _keys(self, rows: list[int]) -> pa.Table:
+        stamps, digests = [self.stamps[row] for row in rows], [self.digests[row] for row in rows]
+        return pa.table({"stamp": stamps, "digest": digests})
 
-    batches = blocks(len(paths), _BATCH)
-    waiting: list[pa.Table] = []
-    for encoded in progress(map_parallel(encode, batches), "Encoding photos", len(batches)):
-        waiting += [] if encoded is None else [encoded]
-        if len(waiting) * _BATCH >= PART_ROWS:
-            yield part(waiting)
-            waiting = []
-    _report(failures, len(paths), origin)
-    if waiting:
-        yield part(waiting)
+    def _part(self, rows: list[int], shelf: Shelf) -> Dataset:
+        part = attrs.evolve(self.rows, table=self.rows.table.take(rows))
+        encoded = shelf.take([self.digests[row] for row in rows])
+        for name in encoded.column_names:
+            part = _with_view(part, name, encoded[name], self.encoder, self.spec)
+        return part
 
 
-def encode_captions(dataset: Dataset, encoder: TextEncoder, spec: str) -> Dataset:
-    """The dataset with a ``text_vector``: the mean over each row's captions."""
+def made_by(view: View | None, encoder: Encoder, spec: str) -> bool:
+    return view is not None and (view.encoder, view.fingerprint) == (spec, encoder.fingerprint())
+
+
+def encode_captions(
+    dataset: Dataset, encoder: TextEncoder, spec: str, earlier: Dataset | None = None
+) -> Dataset:
+    """The dataset with a ``text_vector``: the mean over each row's captions.
+
+    Rows whose captions are those of a row in ``earlier`` take its vector.
+    """
     if not dataset.has("captions"):
         raise CrossrankError(f"{dataset.name} has no captions for the text encoder.")
-    captions = dataset.table["captions"].to_pylist()
-    if None in captions:
+    captions = [tuple(row or ()) for row in dataset.table["captions"].to_pylist()]
+    if () in captions:
         raise CrossrankError(
-            f"{dataset.name}: {dataset.ids[captions.index(None)].as_py()!r} has no caption to "
+            f"{dataset.name}: {dataset.ids[captions.index(())].as_py()!r} has no caption to "
             "encode. Give it one or remove the row."
         )
-    means = []
-    for rows in progress(blocks(len(captions), 256), "Encoding captions"):
-        vectors = encoder.encode_texts([text for row in captions[rows] for text in row])
-        means.append(Bags(vectors, np.cumsum([0, *map(len, captions[rows])])).mean(vectors))
-    column = _columns({"text_vector": np.concatenate(means)}, spec)["text_vector"]
+    known: list[tuple[str, ...]] = []
+    chunks = []
+    if (
+        earlier
+        and earlier.has("captions")
+        and made_by(earlier.views.get("text_vector"), encoder, spec)
+    ):
+        known = [tuple(row or ()) for row in earlier.table["captions"].to_pylist()]
+        chunks = earlier.table["text_vector"].chunks
+    # Sorted, equal sentences meet in a block, where an encoder need compute them only once.
+    new = sorted(set(captions).difference(known))
+    for rows in progress(blocks(len(new), 256), "Encoding captions"):
+        vectors = encoder.encode_texts([text for row in new[rows] for text in row])
+        means = Bags(vectors, np.cumsum([0, *map(len, new[rows])])).mean(vectors)
+        chunks.append(_columns({"text_vector": means}, spec)["text_vector"])
+    positions = {row: position for position, row in enumerate(known + new)}
+    column = pa.chunked_array(chunks).take([positions[row] for row in captions])
     return _with_view(dataset, "text_vector", column, encoder, spec)
 
 
@@ -109,16 +205,3 @@ def _with_view(
     table = dataset.table.drop_columns([name] if dataset.has(name) else [])
     views = dataset.views | {name: View(width, spec, encoder.fingerprint())}
     return Dataset(table.append_column(name, column), views, dataset.name)
-
-
-def _report(failures: dict[int, str], count: int, origin: Origin) -> None:
-    rows = sorted(failures)
-    if len(rows) > count / 2:
-        raise CrossrankError(
-            f"{origin.source}: {len(rows):,} of {count:,} photos cannot be read, such as "
-            f"{failures[rows[0]]}."
-        )
-    for row in rows[:_LISTED]:
-        log.warning("Skipped %s.", failures[row])
-    if rows:
-        log.warning("Skipped %d of %d photos in all.", len(rows), count)

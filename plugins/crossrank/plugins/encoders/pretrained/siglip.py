@@ -31,7 +31,7 @@ _DEFAULTS = {
 }
 # A few huge activations enter these layers, and would take up the whole 8-bit range.
 _EXACT_VISION = {(0, "fc1"), (0, "fc2"), (5, "fc2")}
-_EXACT_TEXT = {(block, "fc2") for block in range(12)}
+_EXACT_TEXT = {(0, "fc2")}
 
 
 @attrs.frozen

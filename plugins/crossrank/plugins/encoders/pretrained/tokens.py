@@ -44,7 +44,7 @@ def embed(ids: Sequence[tuple[int, ...]], tower: Callable[[Ints], Floats], token
     for length, group in groupby(sorted(set(ids), key=len), key=len):
         equals = list(group)
         batches += [equals[rows] for rows in blocks(len(equals), tokens // length)]
-    vectors = {}
+    vectors: dict[tuple[int, ...], Floats] = {}
     results = map_parallel(lambda batch: tower(np.array(batch, np.int64)), batches)
     for batch, result in zip(batches, results, strict=True):
         vectors.update(zip(batch, result, strict=True))
