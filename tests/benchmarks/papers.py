@@ -91,7 +91,7 @@ def matching(data, name):
 
 
 def sparseness(blobs):
-    """How much of a test text's predicted image lies in a few visual words, and if they are right."""
+    """Whether a test text's predicted image lies in a few visual words, and in the right ones."""
     fitted = fit(blobs, mapper=MLLM["blobs"], verifier="none").fitted
     mapper, rows = fitted.ranker.mapper, blobs.rows("test")
     texts = fitted.ranker.texts(blobs.labels(fitted.vocabulary)[rows].yes)

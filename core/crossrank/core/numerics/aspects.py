@@ -66,9 +66,10 @@ def fit_topic_words(
     return fitted.words, history
 
 
-def fold_in_words(counts: Sparse, words: Floats, iterations: int) -> Floats:
+def fold_in_words(counts: Sparse, words: Floats, iterations: int, prior: Floats | None = None) -> Floats:
     """P(z | d) for new documents. The steps are counted, so no document affects another."""
-    aspects = Aspects(_normalise(np.ones((counts.shape[0], len(words)))), words)
+    start = np.ones((counts.shape[0], len(words))) * (1 if prior is None else prior)
+    aspects = Aspects(_normalise(start), words)
     for _ in range(iterations):
         aspects, _ = aspects.step(counts, words=False)
     return aspects.mixtures

@@ -68,7 +68,8 @@ class Latent(Ranker):
             balance = np.sqrt(visual.sum() / max(train.labels.yes.nnz, 1))
             joined = sparse.hstack([balance * train.labels.yes, visual], format="csr")
             aspects, _ = fit_aspects(joined, self.topics, train.rng(), self.iterations, 1e-4)
-            return LatentAspects(terms, aspects.words[:, :words], aspects.words[:, words:])
+            verbal, seen = np.hsplit(aspects.words, [words])
+            return LatentAspects(terms, verbal, seen, aspects.mixtures.mean(0) * seen.sum(axis=1))
         joined = sparse.hstack([train.labels.yes, visual.sqrt()], format="csr")
         _, _, axes = leading_singular(joined, self.topics)
         documents = Neighbours(unit_rows(joined @ axes), train.labels, self.neighbours, 2.0)
@@ -128,16 +129,17 @@ class LatentSpace(RankerModel):
 
 @attrs.frozen(eq=False)
 class LatentAspects(RankerModel):
-    """P(w | z) and P(v | z), which together sum to one for each topic."""
+    """P(w | z) and P(v | z), which together sum to one for each topic, and P(z) among visual terms."""
 
     terms: VisualTerms
     words: Floats
     visual: Floats
+    prior: Floats
 
     def score_words(self, images: Images) -> Floats:
         """P(w | d), with the image folded in on its visual terms: briefly, as they are few."""
         visual = self.visual / self.visual.sum(axis=1, keepdims=True)
-        scores = fold_in_words(self.terms(images), visual, 3) @ self.words
+        scores = fold_in_words(self.terms(images), visual, 2, self.prior) @ self.words
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
     def topic_words(self) -> Floats:

@@ -124,7 +124,7 @@ def global_map(x: Floats, y: Floats, rank: int, rng: np.random.Generator) -> tup
     gram, cross = x.T @ x + 5 * np.eye(x.shape[1], dtype=np.float32), y.T @ x
     u = rng.random((y.shape[1], rank), np.float32) / rank
     w = rng.random((rank, x.shape[1]), np.float32)
-    for _ in range(300):
+    for _ in range(1500):
         spread = w @ gram
         u = (u * (cross @ w.T) / (u @ (spread @ w.T) + _TINY)).clip(_TINY)
         w = (w * (u.T @ cross) / (u.T @ u @ spread + _TINY)).clip(_TINY)

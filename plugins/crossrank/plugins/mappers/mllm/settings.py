@@ -31,7 +31,7 @@ class Mllm(Mapper):
 
     components: int = setting(20, "The local mappings, the paper's M.", minimum=1, maximum=500)
     rank: int = setting(10, "The concepts of each mapping, the paper's K.", minimum=1, maximum=200)
-    smoothness: float = setting(10.0, "The weight of the Frobenius norms of U and W.", minimum=0)
+    smoothness: float = setting(3.0, "The weight of the Frobenius norms of U and W.", minimum=0)
     sparseness: float = setting(0.1, "The weight of the sums of U and W.", minimum=0)
     temperature: float | None = setting(
         None,
@@ -41,7 +41,7 @@ class Mllm(Mapper):
     floor: float = setting(
         1.0, "The least variance, as a share of the data's mean one.", minimum=1e-4
     )
-    iterations: int = setting(12, "The most EM steps in each direction.", minimum=1)
+    iterations: int = setting(30, "The most EM steps in each direction.", minimum=1)
 
     def fit(self, train: Training) -> MllmModel:
         views = (train.images.vectors, train.texts)
@@ -71,7 +71,7 @@ class Mllm(Mapper):
             neighbourhoods(x, members, costs),
             *(np.repeat(shared[None], count, axis=0) for shared in (w, u, errors)),
         )
-        temperature = self.temperature or temperature_for(start.log_joint(x, y), count**0.35)
+        temperature = self.temperature or temperature_for(start.log_joint(x, y), count / 12)
 
         def step(maps: LocalMaps) -> tuple[LocalMaps, float]:
             shares, likelihoods = soften(maps.log_joint(x, y), temperature)
