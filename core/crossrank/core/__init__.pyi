@@ -8,6 +8,7 @@ from .data.dataset import Dataset as Dataset
 from .data.images import Images as Images
 from .data.labels import Labels as Labels
 from .data.labels import indicator as indicator
+from .data.prompts import Prompts as Prompts
 from .data.queries import Queries as Queries
 from .data.splits import assign_folds as assign_folds
 from .data.training import Training as Training

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 import attrs
 
-from crossrank.core.arrays import Floats
+from crossrank.core.arrays import Bools, Floats
 from crossrank.core.data.images import Images
 from crossrank.core.data.queries import Queries
 from crossrank.core.data.training import Training
@@ -81,10 +81,16 @@ class Verifier(Settings, ABC):
 
 @attrs.frozen
 class Expectation(State):
-    """What a verifier's accepted words achieved on held-out rows."""
+    """What a verifier's accepted words achieved on held-out rows.
+
+    ``by_word`` (words, 2) is each word's precision and recall, NaN where there is none.
+    ``clusters`` counts those held out whole, if the untagged rows were unlike the tagged.
+    """
 
     precision: float | None
     recall: float
+    by_word: Floats | None = attrs.field(default=None, eq=False)
+    clusters: int | None = None
 
 
 class VerifierModel(State, ABC):
@@ -97,6 +103,10 @@ class VerifierModel(State, ABC):
     def cut(self, *, alone: bool = False) -> float:
         """The least accepted probability, with the ranker's score or ``alone``."""
         return 0.5
+
+    def withheld(self, *, alone: bool = False) -> Bools | None:
+        """(words,): those that are never accepted, as the images do not predict them."""
+        return None
 
     @property
     def graded(self) -> bool:

@@ -20,10 +20,17 @@ def command(
     top: Top = 5,
     split: Split = None,
     accepted: Accepted = False,
+    word: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT", help="With siglip, also offer this untrained tag, unverified."
+        ),
+    ] = None,
     form: ResultFormat = "table",
 ) -> None:
     """List the best words for each image."""
     loaded = registry.load_model(model)
     stored = len(sources) == 1 and (sources[0] / MANIFEST).exists()
     data = registry.load_dataset(sources[0]) if stored else registry.load_photos(sources, loaded)
-    print_results(loaded.annotate(data, top=top, split=split, accepted=accepted), form)
+    found = loaded.annotate(data, top=top, split=split, accepted=accepted, new_words=word or ())
+    print_results(found, form)

@@ -14,7 +14,10 @@ from crossrank.core.store import stored_kind
 def command(
     path: Annotated[Path, typer.Argument(metavar="DATASET|MODEL", help="The folder to describe.")],
     words: Annotated[
-        bool, typer.Option("--words", help="List the words, and the rows that have each.")
+        bool,
+        typer.Option(
+            "--words", help="List each word's rows, and its expected precision and recall."
+        ),
     ] = False,
     form: ReportFormat = "table",
 ) -> None:

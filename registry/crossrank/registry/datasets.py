@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
 import pyarrow as pa
 
 from crossrank.core import (
@@ -24,6 +25,7 @@ from crossrank.core.importing.rows import check_rows
 from crossrank.registry import defaults
 from crossrank.registry.building import choose, settings_class
 from crossrank.registry.discovery import Registry, installed
+from crossrank.registry.specs import parse_spec, split_spec
 
 log = logging.getLogger("crossrank")
 
@@ -62,16 +64,25 @@ def import_dataset(
     if texts:
         dataset = encode_captions(dataset, *texts, earlier)
     if not images:
-        return dataset if output is None else dataset.save(output)
-    photos = Photos.of(dataset, origin, *images)
-    return (
-        encode_in_memory(photos) if output is None else encode_into(photos, Path(output), earlier)
-    )
+        dataset = dataset if output is None else dataset.save(output)
+    elif output is None:
+        dataset = encode_in_memory(Photos.of(dataset, origin, *images))
+    else:
+        dataset = encode_into(Photos.of(dataset, origin, *images), Path(output), earlier)
+    return load_dataset(dataset, registry=registry)
 
 
-def load_dataset(path: str | Path) -> Dataset:
-    """Map a dataset folder into memory."""
-    return Dataset.open(path)
+def load_dataset(source: Dataset | str | Path, *, registry: Registry | None = None) -> Dataset:
+    """Map a dataset folder into memory. Its encoders are built only if text needs them."""
+    dataset = source if isinstance(source, Dataset) else Dataset.open(source)
+
+    def build(spec: str) -> Encoder | None:
+        plugins = registry or installed()
+        # Vectors outlive the plugin that made them; only their text side is then lost.
+        known = all(plugins.get("encoder", parse_spec(part)[0]) for part in split_spec(spec))
+        return choose(plugins, "encoder", spec).settings if known else None
+
+    return dataset if dataset.build_encoder else attrs.evolve(dataset, build_encoder=build)
 
 
 def load_photos(

@@ -1,6 +1,6 @@
 """The plugins used where the user names none."""
 
 ENCODER = "dinov2"
-RANKER = "plsa"
-MAPPER = "cca"
+RANKER = "ridge"
+MAPPER = "ridge"
 VERIFIER = "elm"

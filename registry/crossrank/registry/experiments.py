@@ -13,9 +13,11 @@ from crossrank.core import CrossrankError, Dataset, Mapper, Ranker, Settings, Ve
 from crossrank.core.comparing.comparison import Comparison
 from crossrank.core.comparing.trials import plan_trials
 from crossrank.core.data.training import FOLDS
+from crossrank.core.retrieval.measuring import CALIBRATION
 from crossrank.core.retrieval.recipe import DEFAULT_PRECISION, check_precision
 from crossrank.registry import defaults
 from crossrank.registry.building import choose, settings_class
+from crossrank.registry.datasets import load_dataset
 from crossrank.registry.discovery import Registry, installed
 from crossrank.registry.specs import format_spec, parse_spec, split_spec
 
@@ -41,7 +43,7 @@ def compare(
     split, folds of the other rows, with one.
     """
     registry = registry or installed()
-    data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    data = load_dataset(dataset, registry=registry)
     check_precision(precision)
     has_words = data.has("tags") or data.has("captions")
     if not rankers and not mappers:
@@ -77,7 +79,7 @@ def tune(
     is word mAP, or with no words the percentage score, which needs no categories.
     """
     registry = registry or installed()
-    data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    data = load_dataset(dataset, registry=registry)
     verifier = None if (verifier or "none").lower() == "none" else verifier
     owners = [parse_spec(part)[0] for part in [*split_spec(ranker), *filter(None, [verifier])]]
     keys = [key if "." in key else f"{owners[0]}.{key}" for key in grid]
@@ -99,7 +101,8 @@ def tune(
     metric = metric or ("word mAP" if has_words else "percentage score@20")
     trials = plan_trials(data, all(isinstance(s, Mapper) for s in systems.values()), [seed], folds)
     matches = not has_words or not any(
-        word in metric.lower() for word in ("word", "hit", "f1", "caption", "accepted")
+        word in metric.lower()
+        for word in ("word", "hit", "f1", "caption", "accepted", "calibration")
     )
 
     def run(chosen: Any, rankers: dict[str, Any]) -> Comparison:
@@ -130,7 +133,9 @@ def tune(
         rows.append(
             {"ranker": name[0], "verifier": name[1], "metric": wanted[0][1], "value": value}
         )
-    return pa.Table.from_pylist(sorted(rows, key=lambda row: -row["value"]))
+    return pa.Table.from_pylist(
+        sorted(rows, key=lambda row: row["value"], reverse=wanted[0][1] != CALIBRATION)
+    )
 
 
 def _named(registry: Registry, kind: str, wanted: Sequence[str | Settings]) -> dict[str, Any]:

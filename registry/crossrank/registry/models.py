@@ -3,11 +3,23 @@
 import logging
 from pathlib import Path
 
-from crossrank.core import CrossrankError, Dataset, Mapper, Model, Ranker, Verifier, store
+import pyarrow.compute as pc
+
+from crossrank.core import (
+    CrossrankError,
+    Dataset,
+    Mapper,
+    Model,
+    Ranker,
+    Verifier,
+    first_few,
+    store,
+)
 from crossrank.core.retrieval.pairing import Pair
 from crossrank.core.retrieval.recipe import DEFAULT_PRECISION, Provider, Recipe
 from crossrank.registry import defaults
 from crossrank.registry.building import choose, settings_class
+from crossrank.registry.datasets import load_dataset
 from crossrank.registry.discovery import Registry, installed
 
 log = logging.getLogger("crossrank")
@@ -30,7 +42,7 @@ def fit(
     tags are right at the rate ``precision``, 0.8 by default.
     """
     registry = registry or installed()
-    data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
+    data = load_dataset(dataset, registry=registry)
     if ranker and mapper:
         raise CrossrankError("Give a ranker or a mapper, not both.")
     has_words = data.has("tags") or data.has("captions")
@@ -79,15 +91,27 @@ def _report_verifier(model: Model, asked: bool) -> None:
     if expected is None:
         if asked:
             raise CrossrankError("This verifier is not calibrated, so it cannot keep a precision.")
-    elif expected.precision is None:
+        return
+    if expected.clusters:
+        log.info(
+            "The untagged photos are unlike the tagged ones, so %d whole clusters were held out, "
+            "and fewer tags are accepted. Tag a wider choice of photos to raise that.",
+            expected.clusters,
+        )
+    if expected.precision is None:
         log.warning(
             "Nothing will be accepted: on held-out, fully tagged rows, no cut was reliably right "
             "at the rate %g. Tag more photos, or lower --precision.",
             target,
         )
-    else:
+        return
+    log.info(
+        "On held-out rows, accepted tags have precision %.2f and recall %.2f.",
+        expected.precision,
+        expected.recall,
+    )
+    if withheld := model.word_info().filter(pc.field("withheld"))["word"].to_pylist():
         log.info(
-            "On held-out rows, accepted tags have precision %.2f and recall %.2f.",
-            expected.precision,
-            expected.recall,
+            "Never accepted, as the photos do not predict them or they are too rare: %s.",
+            first_few(withheld),
         )

@@ -20,7 +20,7 @@ from crossrank.core.interfaces import Mapper, Ranker, Verifier
 from crossrank.core.parallel import progress
 from crossrank.core.retrieval.fitted import Fitted
 from crossrank.core.retrieval.matching import prepare_matching
-from crossrank.core.retrieval.measuring import Exam, Measures, RankMetrics
+from crossrank.core.retrieval.measuring import CALIBRATION, Exam, Measures, RankMetrics
 from crossrank.core.retrieval.metrics import Measure, percentage_score
 from crossrank.core.retrieval.pairing import Pair, judge_words
 from crossrank.core.retrieval.scoring import image_blocks
@@ -138,7 +138,9 @@ class Comparison:
         }
         if not found:
             return []
-        best, *others = sorted(found, key=lambda name: -found[name].value)
+        best, *others = sorted(
+            found, key=lambda name: found[name].value, reverse=key[1] != CALIBRATION
+        )
         against_best = dict(
             zip(others, holm([paired_p(found[best], found[name]) for name in others]), strict=True)
         )
@@ -182,9 +184,7 @@ def _measure(exam: Exam, fitted: Fitted, matches: bool) -> tuple[Measures, float
 
 def _chance(exam: Exam, fitted: Fitted, matches: bool) -> Measures:
     """A random order; for annotation, the commonest words."""
-    measures = (
-        exam.annotation_by_frequency(fitted.counts) | exam.search(None) if exam.answerable else {}
-    )
+    measures = exam.annotation_by_frequency(fitted) | exam.search(None) if exam.answerable else {}
     if matches:
         measures |= exam.match(prepare_matching(fitted, exam.dataset, exam.rows), True, _CURVE)
     return measures

@@ -23,7 +23,7 @@ def by_threshold(exam: Exam, pair: Pair) -> Measures:
     probabilities = pair.probabilities(images, ranked)
     found = {}
     for depth in THRESHOLDS:
-        scores = pair.verdicts(probabilities, ranked, depth).scores
+        scores = pair.verdicts(probabilities, pair.trusted(probabilities), ranked, depth).scores
         measures = sample.annotation_by(lambda part, scores=scores: Verdicts(scores[part]))  # type: ignore[misc]
         if hit_rate := measures.get(("annotate", "HitRate@3")):
             found["threshold", str(depth)] = hit_rate

@@ -75,7 +75,7 @@ def fit_systems(
     Every pair is charged the verifier's first fit, which shared nothing.
     """
     vocabulary, train = training_set(dataset, trial.train, trial.seed)
-    facts = (vocabulary, train.labels.counts, len(train), dataset.views)
+    facts = (vocabulary, train.labels.counts, len(train), dataset.views, train.prompts)
     first_fits: dict[str, float] = {}
     for name, settings in rankers.items():
         ranker, ranked = as_ranker(settings), None

@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -47,6 +47,8 @@ class Dataset:
     table: pa.Table
     views: dict[str, View]
     name: str = "the dataset"
+    # Turns a view's spec back into its encoder. The registry supplies it.
+    build_encoder: Callable[[str], Any] | None = None
 
     @classmethod
     def open(cls, path: str | Path) -> "Dataset":
@@ -188,9 +190,9 @@ class Dataset:
         return pa.nulls(len(self), pa.list_(pa.string()))
 
 
-def word_table(vocabulary: Vocabulary, counts: Floats) -> pa.Table:
+def word_table(vocabulary: Vocabulary, counts: Floats, **more: pa.Array) -> pa.Table:
     words = pa.array(vocabulary.words, pa.string())
-    table = pa.table({"word": words, "rows": counts.astype(np.int64)})
+    table = pa.table({"word": words, "rows": counts.astype(np.int64), **more})
     return table.sort_by([("rows", "descending")])
 
 

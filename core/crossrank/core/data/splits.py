@@ -7,6 +7,7 @@ from crossrank.core.arrays import Floats, Ints
 from crossrank.core.errors import CrossrankError
 from crossrank.core.numerics.reduction import Reduction, unit_rows
 from crossrank.core.parallel import blocks, map_parallel
+from crossrank.core.retrieval.ranking import top_ranked
 
 # Rows are near-duplicates above the first cosine. A burst is a small part of a collection: where
 # such links join more, the rows merely lie in a dense place, as all do in few dimensions, and the
@@ -14,6 +15,9 @@ from crossrank.core.parallel import blocks, map_parallel
 _COSINES = (0.95, 0.995, 0.9999)
 _BURST_SHARE, _BURST_ROWS = 0.05, 8
 _LINKS_A_ROW = 16
+# A crop or another exposure can fall well below that cosine, yet stands apart from all else: its
+# distance is under this share of the distance to the last of those links.
+_GAP = 0.5
 
 
 def find_groups(vectors: Floats, given: Ints | None = None) -> Ints:
@@ -45,11 +49,11 @@ def _near_pairs(vectors: Floats) -> tuple[Ints, Floats]:
 
     def neighbours(rows: slice) -> tuple[Ints, Floats]:
         cosines = unit[rows] @ unit.T
-        near = cosines > _COSINES[0]
-        for row in np.flatnonzero(np.count_nonzero(near, axis=1) > _LINKS_A_ROW):
-            near[row, np.argpartition(cosines[row], -_LINKS_A_ROW)[:-_LINKS_A_ROW]] = False
-        first, second = np.divmod(np.flatnonzero(near), len(unit))
-        return np.stack([first + rows.start, second]), cosines[first, second]
+        nearest = top_ranked(cosines, _LINKS_A_ROW)
+        near = np.take_along_axis(cosines, nearest, axis=1)
+        apart = (1 - near < _GAP * (1 - near[:, -1:])) & (len(unit) > 2 * _LINKS_A_ROW)
+        first, rank = np.nonzero(apart | (near > _COSINES[0]))
+        return np.stack([first + rows.start, nearest[first, rank]]), near[first, rank]
 
     found = list(map_parallel(neighbours, blocks(len(unit), max(64, (1 << 21) // len(unit)))))
     return np.hstack([links for links, _ in found]), np.concatenate([c for _, c in found])

@@ -10,6 +10,8 @@ import numpy as np
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
+from crossrank.core.data.novelty import coarsen_groups
+from crossrank.core.data.prompts import Prompts
 from crossrank.core.data.splits import assign_folds, find_groups
 from crossrank.core.numerics.reduction import unit_rows
 from crossrank.core.parallel import progress
@@ -31,6 +33,10 @@ class Training:
     text_vectors: Floats | None = None
     # The numbered ``group`` column, negative where a row has none.
     given_groups: Ints | None = None
+    # A sample of the dataset's rows that are not tagged yet: what the model will be used on.
+    untagged: Images | None = None
+    # With an encoder of both photos and text, the words in the images' space.
+    prompts: Prompts | None = None
     _shared: dict[Hashable, Any] = attrs.field(init=False, factory=dict)
 
     def __len__(self) -> int:
@@ -43,6 +49,8 @@ class Training:
             self.seed,
             None if self.text_vectors is None else self.text_vectors[rows],
             None if self.given_groups is None else self.given_groups[rows],
+            self.untagged,
+            self.prompts,
         )
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -59,6 +67,13 @@ class Training:
     @cached_property
     def groups(self) -> Ints:
         """(rows,): rows with one number must be held out together."""
+        if self.untagged is None:
+            return self.bursts
+        return coarsen_groups(self.images.vectors, self.untagged.vectors, self.bursts)
+
+    @cached_property
+    def bursts(self) -> Ints:
+        """(rows,): the given groups, joined with near-duplicates."""
         return find_groups(self.images.vectors, self.given_groups)
 
     @cached_property

@@ -24,6 +24,10 @@ _STOP_WORDS = frozenset(
 MAX_QUERY_CHARACTERS = 2000
 
 
+class UnknownWordError(CrossrankError):
+    """A query has a word that is not in the vocabulary."""
+
+
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("\u2019", "'")
 
@@ -104,7 +108,7 @@ class Vocabulary(State):
 
     def _unknown(self, word: str, phrase: str) -> CrossrankError:
         near = did_you_mean(word, self.words) or did_you_mean(phrase, self.words)
-        return CrossrankError(
+        return UnknownWordError(
             f"The model does not know the word {word!r}.{near} "
             f"'crossrank info MODEL --words' lists its {len(self):,} words."
         )

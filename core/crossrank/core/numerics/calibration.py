@@ -2,17 +2,20 @@
 
 import attrs
 import numpy as np
+from scipy import sparse
 
-from crossrank.core.arrays import Bools, Floats, Ints
-from crossrank.core.data.labels import Labels, indicator
+from crossrank.core.arrays import Bools, Floats, Ints, Sparse
+from crossrank.core.data.labels import indicator
 from crossrank.core.data.training import Training
 from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import Expectation
+from crossrank.core.numerics.acceptance import precision_cut, unpredictable
 from crossrank.core.numerics.logistic import fit_logistic, logit, sample_cells, sigmoid
 from crossrank.core.state import State
 
 # With fewer complete rows, the reviewed cells of other rows help to fit the probabilities.
 _ENOUGH_COMPLETE_ROWS = 20
+_ENOUGH_TO_TELL = 20
 # What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
 # how far the output departs from it.
 _PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
@@ -20,9 +23,15 @@ _PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
 
 @attrs.frozen(eq=False)
 class Judge(State):
-    """One logistic model for all words, and the least probability that it accepts, if any."""
+    """One logistic model for all words, and the least probability that it accepts, if any.
+
+    It never accepts ``withheld`` words. Those among them with enough examples to be sure of that
+    are ``guessed``: their probability is little but their frequency.
+    """
 
     coefficients: Floats
+    withheld: Bools
+    guessed: Bools
     cut: float | None
     expectation: Expectation
 
@@ -54,61 +63,48 @@ class Calibration(State):
                 "Add fully tagged rows with other tags, or pass --verifier none."
             )
         # Had its only group been left out, a word would not be in the vocabulary to be judged.
-        fair = _seen_elsewhere(labels, train.groups[train.held_rows], train.labels.counts)
+        fair = _group_sums(labels.yes, train.groups[train.held_rows]) < train.labels.counts
         # People review the cells that look right, so complete rows are the fairer sample.
         complete = labels.complete
         if complete.sum() >= _ENOUGH_COMPLETE_ROWS:
             known = known & complete[:, None]
-        kept, weights = sample_cells(truth, known & fair, 4 * outputs, train.rng())
         scale = _scale(ranked)
         evidence = _evidence(outputs, frequencies, ranked, scale)
-        sample = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in evidence])
-
         rise = _rise(frequencies, ranked, scale)
+        coarse = train.groups is not train.bursts
+        blind = unpredictable(outputs, truth, labels.known())
+        if coarse:
+            # A word that lies in one cluster fails when that is held out, yet pixels do tell it.
+            blind &= unpredictable(_cluster_rates(train), truth, labels.known())
 
-        def judge(terms: int) -> Judge:
+        def judge(terms: int, withheld: Bools) -> Judge:
+            guessed = withheld & (train.labels.counts >= _ENOUGH_TO_TELL)
+            kept, weights = sample_cells(truth, known & fair & ~guessed, 4 * outputs, train.rng())
+            sample = [np.broadcast_to(term, truth.shape)[kept] for term in evidence[:terms]]
             coefficients = fit_logistic(
-                sample[:terms].astype(np.float64), truth[kept], weights, _PRIOR[:terms]
+                np.array(sample, np.float64), truth[kept], weights, _PRIOR[:terms]
             )
             if coefficients @ rise[:terms] <= 0 or not truth[kept].any():
                 # Held out, stronger evidence was no likelier to be right, as when each word lies
                 # in one group. That is a reason to accept nothing, not to rank backwards.
-                return Judge(_PRIOR[:terms], None, Expectation(None, 0.0))
-            probabilities = _probabilities(coefficients, evidence) * fair
+                return Judge(_PRIOR[:terms], withheld, guessed, None, Expectation(None, 0.0))
+            probabilities = _probabilities(coefficients, evidence) * (fair & ~withheld)
+            cut, expected = precision_cut(probabilities[complete], truth[complete], precision)
+            clusters = len(np.unique(train.groups)) if coarse else None
             return Judge(
-                coefficients, *precision_cut(probabilities[complete], truth[complete], precision)
+                coefficients, withheld, guessed, cut, attrs.evolve(expected, clusters=clusters)
             )
 
-        return cls(frequencies, scale, judge(len(evidence)), judge(len(evidence) - 3))
+        paired = judge(len(evidence), blind & unpredictable(ranked, truth, labels.known()))
+        return cls(frequencies, scale, paired, judge(len(evidence) - 3, blind))
 
     def probabilities(self, outputs: Floats, ranked: Floats | None) -> Floats:
         """(images, words), from new images' outputs and, if given, the ranker's scores."""
         evidence = _evidence(outputs, self.frequencies, ranked, self.ranker_scale)
-        return _probabilities(
-            (self.alone if ranked is None else self.paired).coefficients, evidence
-        )
-
-
-def precision_cut(
-    probabilities: Floats, truth: Bools, precision: float
-) -> tuple[float | None, Expectation]:
-    """The lowest cut whose accepted cells have a Wilson lower bound (z = 1) of ``precision``.
-
-    No cell under half that probability is accepted: on easy data, wrong tags would otherwise be
-    let in until the rate had sunk to the target.
-    """
-    candidates = probabilities >= precision / 2
-    order = np.argsort(-probabilities[candidates])
-    cuts, right = probabilities[candidates][order], np.cumsum(truth[candidates][order])
-    count = np.arange(1, len(cuts) + 1)
-    lower = (right + 0.5 - np.sqrt(right * (count - right) / count + 0.25)) / (count + 1)
-    ends_a_tie = np.diff(cuts, append=-1) != 0
-    passing = np.flatnonzero((lower >= precision) & ends_a_tie)
-    if not len(passing):
-        return None, Expectation(None, 0.0)
-    last = passing[-1]
-    found = int(right[last])
-    return float(cuts[last]), Expectation(found / int(count[last]), found / int(truth.sum()))
+        judge = self.alone if ranked is None else self.paired
+        found, rates = _probabilities(judge.coefficients, evidence), self.frequencies[judge.guessed]
+        found[:, judge.guessed] = rates + 0.05 * (found[:, judge.guessed] - rates)
+        return found
 
 
 def _evidence(
@@ -158,8 +154,16 @@ def _scale(ranked: Floats) -> Floats:
     return np.array([median, max(float(np.median(np.abs(sample - median))), spread / 100), spread])
 
 
-def _seen_elsewhere(labels: Labels, groups: Ints, counts: Floats) -> Bools:
-    """(rows, words): whether the word is yes anywhere outside the row's group."""
+def _group_sums(values: Sparse, groups: Ints) -> Floats:
+    """(rows, columns): the sum over each row's group."""
     groups = np.unique(groups, return_inverse=True)[1]
     members = indicator(groups, np.arange(len(groups)), (int(groups.max()) + 1, len(groups)))
-    return np.asarray((members @ labels.yes).toarray() < counts)[groups]
+    return np.asarray((members @ values).toarray()[groups])
+
+
+def _cluster_rates(train: Training) -> Floats:
+    """(held rows, words): each word's rate in the row's group, outside the row's own burst."""
+    held = train.held_rows
+    cells = sparse.hstack([train.labels.yes[held], np.ones((len(held), 1))], format="csr")
+    sums = _group_sums(cells, train.groups[held]) - _group_sums(cells, train.bursts[held])
+    return np.asarray(sums[:, :-1] / sums[:, -1:].clip(1))

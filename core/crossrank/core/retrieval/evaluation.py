@@ -78,7 +78,7 @@ def _systems(fitted: Fitted, recipe: Recipe, dataset: Dataset, rows: Ints) -> di
                 rankers["verifier_alone"] = ranker.alone()
         for name, system in rankers.items():
             systems[name] = exam.annotation(system) | exam.search(system)
-        systems["baseline"] = exam.annotation_by_frequency(fitted.counts) | exam.search(None)
+        systems["baseline"] = exam.annotation_by_frequency(fitted) | exam.search(None)
         systems["baseline"] |= _accepting_by_frequency(exam, fitted, systems["value"])
     if recipe.maps or dataset.word_source == "captions":
         matching = prepare_matching(fitted, dataset, rows)

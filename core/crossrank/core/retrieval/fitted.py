@@ -5,7 +5,9 @@ import numpy as np
 
 from crossrank.core.arrays import Floats, Ints
 from crossrank.core.data.dataset import Dataset, View
+from crossrank.core.data.encoders import text_side
 from crossrank.core.data.images import IMAGE_VIEWS
+from crossrank.core.data.prompts import Prompts, prompt_vectors
 from crossrank.core.data.training import Training
 from crossrank.core.data.vocabulary import Vocabulary
 from crossrank.core.errors import CrossrankError
@@ -14,6 +16,7 @@ from crossrank.core.retrieval.recipe import Recipe
 from crossrank.core.state import State
 
 MAX_WORDS = 100_000
+_UNTAGGED = 2000
 
 
 @attrs.frozen(eq=False)
@@ -25,11 +28,19 @@ class Fitted(State):
     counts: Floats
     rows: int
     views: dict[str, View]
+    prompts: Prompts | None = None
 
     @classmethod
     def of(cls, recipe: Recipe, dataset: Dataset, rows: Ints) -> "Fitted":
         vocabulary, train = training_set(dataset, rows, recipe.seed)
-        return cls(recipe.fit(train), vocabulary, train.labels.counts, len(train), dataset.views)
+        return cls(
+            recipe.fit(train),
+            vocabulary,
+            train.labels.counts,
+            len(train),
+            dataset.views,
+            train.prompts,
+        )
 
     def check(self, dataset: Dataset, views: tuple[str, ...] = IMAGE_VIEWS) -> None:
         """Refuse a dataset whose vectors are not of the kind that was fitted."""
@@ -83,4 +94,15 @@ def training_set(dataset: Dataset, rows: Ints, seed: int) -> tuple[Vocabulary, T
         raise CrossrankError(
             f"{dataset.name} has {len(vocabulary):,} distinct words; the limit is {MAX_WORDS:,}."
         )
-    return vocabulary, dataset.training(rows, vocabulary, seed)
+    train = dataset.training(rows, vocabulary, seed)
+    if not len(vocabulary):
+        return vocabulary, train
+    bare = np.flatnonzero(~dataset.labels(vocabulary).labelled & ~dataset.in_split("test"))
+    untagged = dataset.images[np.sort(train.rng().permutation(bare)[:_UNTAGGED])]
+    prompts = None
+    if side := text_side(dataset):
+        words = prompt_vectors(side.embed, vocabulary.words)
+        prompts = Prompts.fit(words, side.columns, train.images, train.labels)
+    return vocabulary, attrs.evolve(
+        train, untagged=untagged if len(bare) else None, prompts=prompts
+    )

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from crossrank.core.arrays import Floats, Ints, Sparse
 from crossrank.core.data.dataset import Dataset, word_cells
+from crossrank.core.data.encoders import caption_encoder
 from crossrank.core.data.training import word_vectors, word_weights
 from crossrank.core.data.vocabulary import Vocabulary, caption_words
 from crossrank.core.errors import CrossrankError
@@ -67,6 +68,10 @@ def prepare_matching(fitted: Fitted, dataset: Dataset, rows: Ints) -> Matching:
         fitted.check(dataset, ("text_vector",))
         text_ids, owners = ids, rows
         vectors = (dataset.text_vectors(rows[part]) for part in blocks(len(rows), 4096))
+        if dataset.has("captions") and (embed := caption_encoder(dataset)):
+            # The stored vector is the mean of a row's captions, but each is a text of its own.
+            text_ids, owners, captions = _captions(dataset, rows)
+            vectors = (embed(captions[part]) for part in blocks(len(captions), 4096))
     else:
         text_ids, owners, words = _word_texts(dataset, rows, fitted.vocabulary)
         weights = word_weights(fitted.counts, fitted.rows)
@@ -81,14 +86,23 @@ def _word_texts(
     """Each text's id, row and known words. A text is a row's tags, or one caption, as ``id#n``."""
     ids, owners, lists = dataset.ids.take(rows), rows, dataset.word_lists.take(rows)
     if dataset.word_source == "captions":
-        captions = [row or [] for row in dataset.table["captions"].take(rows).to_pylist()]
-        named = zip(ids.to_pylist(), captions, strict=True)
-        ids = pa.array([f"{name}#{n}" for name, row in named for n in range(len(row))], pa.string())
-        owners = np.repeat(rows, [len(row) for row in captions])
-        lists = pa.array([caption_words(text) for row in captions for text in row], lists.type)
+        ids, owners, captions = _captions(dataset, rows)
+        lists = pa.array(map(caption_words, captions), lists.type)
     present = np.flatnonzero(lists.is_valid())
     if not len(present):
         raise CrossrankError(
             f"The chosen rows of {dataset.name} have no tags or captions to match."
         )
     return ids.take(present), owners[present], word_cells(lists.take(present), vocabulary)
+
+
+def _captions(dataset: Dataset, rows: Ints) -> tuple[pa.Array, Ints, list[str]]:
+    """Each caption's id, row and text."""
+    captions = [row or [] for row in dataset.table["captions"].take(rows).to_pylist()]
+    named = zip(dataset.ids.take(rows).to_pylist(), captions, strict=True)
+    ids = pa.array([f"{name}#{n}" for name, row in named for n in range(len(row))], pa.string())
+    return (
+        ids,
+        np.repeat(rows, [len(row) for row in captions]),
+        [text for row in captions for text in row],
+    )

@@ -18,7 +18,7 @@ from crossrank.core.retrieval import metrics
 from crossrank.core.retrieval.fitted import Fitted
 from crossrank.core.retrieval.matching import Matching
 from crossrank.core.retrieval.metrics import Measure
-from crossrank.core.retrieval.pairing import Verdicts, judge_images, judge_words
+from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_images, judge_words
 from crossrank.core.retrieval.ranking import score_blocks, top_ranked
 from crossrank.core.retrieval.scoring import image_blocks
 
@@ -28,6 +28,8 @@ RankMetrics = dict[str, Callable[[Bools], Floats]]
 
 # Every row is a query against every other, so large sets are asked an even sample.
 MAX_QUERIES = 5000
+# The one metric where lower is better.
+CALIBRATION = "calibration error@5"
 _CHANCE_CELLS = 3_000_000
 _BY_CATEGORY: RankMetrics = {
     "mAP@50": partial(metrics.average_precision, k=50, within=True),
@@ -68,17 +70,25 @@ class Exam:
 
     def annotation(self, ranker: RankerModel) -> Measures:
         images = self.dataset.images[self.rows]
-        return self.annotation_by(lambda part: judge_words(ranker, images[part], self.words))
-
-    def annotation_by_frequency(self, counts: Floats) -> Measures:
+        graded = isinstance(ranker, Pair) and ranker.verifier.graded and not ranker.depth
         return self.annotation_by(
-            lambda part: Verdicts(np.tile(counts, (part.stop - part.start, 1)))
+            lambda part: judge_words(ranker, images[part], self.words), graded
         )
 
-    def annotation_by(self, judge: Callable[[slice], Verdicts]) -> Measures:
+    def annotation_by_frequency(self, fitted: Fitted) -> Measures:
+        return self.annotation_by(
+            lambda part: Verdicts(
+                np.tile(fitted.counts / fitted.rows, (part.stop - part.start, 1))
+            ),
+            True,
+        )
+
+    def annotation_by(
+        self, judge: Callable[[slice], Verdicts], probabilities: bool = False
+    ) -> Measures:
         """HitRate@3 and accepted tags on complete rows; the figures at five on known cells."""
         given, right = np.zeros((2, self.labels.words))
-        hits, accepted = [], []
+        hits, accepted, gaps = [], [], []
         for part in image_blocks(len(self.rows)):
             verdicts, labels = judge(part), self.labels[part]
             truth = labels.yes.toarray() > 0
@@ -88,6 +98,9 @@ class Exam:
             given += np.bincount(best[known], minlength=labels.words)
             right += np.bincount(best[found], minlength=labels.words)
             hits.append(metrics.hit_rate(found[labels.complete & truth.any(axis=1)], 3))
+            if probabilities:
+                said = np.take_along_axis(verdicts.scores, best, axis=1)
+                gaps.append(metrics.calibration_gaps(said, found)[labels.complete])
             if verdicts.accepted is not None:
                 cells = (verdicts.accepted & truth[:, : self.words], verdicts.accepted, truth)
                 accepted.append(np.column_stack([c.sum(axis=1) for c in cells])[labels.complete])
@@ -105,6 +118,8 @@ class Exam:
         if accepted and len(counts := np.concatenate(accepted)):
             measures["accepted precision"] = Measure(counts[:, [0, 1]], metrics.ratio_of_means)
             measures["accepted recall"] = Measure(counts[:, [0, 2]], metrics.ratio_of_means)
+        if gaps and len(gap := np.concatenate(gaps)):
+            measures[CALIBRATION] = Measure(gap, metrics.calibration_error)
         return {("annotate", name): measure for name, measure in measures.items()}
 
     def search(self, ranker: RankerModel | None) -> Measures:

@@ -56,6 +56,17 @@ def reliability(probabilities: Floats, truth: Bools) -> Floats:
     return np.asarray(sums[counts >= 10] / counts[counts >= 10, None])
 
 
+def calibration_gaps(probabilities: Floats, truth: Bools) -> Floats:
+    """(rows, 10): each row's mean of probability less truth, within each tenth of probability."""
+    bins = (probabilities * 10).clip(0, 9).astype(int)[:, :, None] == np.arange(10)
+    return np.asarray(((probabilities - truth)[:, :, None] * bins).mean(axis=1))
+
+
+def calibration_error(means: Floats) -> Floats:
+    """Expected calibration error: the sum of the mean gaps' sizes. Lower is better."""
+    return np.asarray(np.abs(means).sum(axis=-1))
+
+
 def f1_of_means(means: Floats) -> Floats:
     """2PR / (P + R), from the mean precision and mean recall on the last axis."""
     precision, recall = np.moveaxis(means, -1, 0)

@@ -2,28 +2,30 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import blake2b
 from pathlib import Path
 
 import attrs
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crossrank.core import store
 from crossrank.core.arrays import Floats
 from crossrank.core.data.dataset import Dataset, word_table
-from crossrank.core.data.labels import word_matrix
-from crossrank.core.data.queries import Queries
+from crossrank.core.errors import CrossrankError
 from crossrank.core.retrieval.evaluation import evaluate
 from crossrank.core.retrieval.fitted import Fitted, training_rows
 from crossrank.core.retrieval.matching import prepare_matching
 from crossrank.core.retrieval.memory import FittedRows
-from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_images, judge_words
+from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_words
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.recipe import Provider, Recipe
-from crossrank.core.retrieval.results import collect_results, only_accepted
+from crossrank.core.retrieval.results import RESULTS, collect_results, only_accepted
 from crossrank.core.retrieval.scoring import image_blocks
+from crossrank.core.retrieval.searching import route_queries, text_scorer
+from crossrank.core.retrieval.similar import similar_images
 from crossrank.core.retrieval.topics import describe_topics
 from crossrank.core.state import State, pack, unpack
 
@@ -73,23 +75,42 @@ class Model(State):
         return fingerprint("/".join(choice.name for choice in choices), self.fitted)
 
     def annotate(
-        self, dataset: Dataset, *, top: int = 5, split: str | None = None, accepted: bool = False
+        self,
+        dataset: Dataset,
+        *,
+        top: int = 5,
+        split: str | None = None,
+        accepted: bool = False,
+        new_words: Sequence[str] = (),
     ) -> pa.Table:
-        """The ``top`` words for each image; with ``accepted``, those of them that are accepted."""
+        """The ``top`` words for each image; with ``accepted``, those of them that are accepted.
+
+        ``new_words`` compete from their text alone, unverified, if the encoder reads text.
+        """
         self.fitted.need_words("annotate")
         self.fitted.check(dataset)
         rows = dataset.rows(split)
-        images = dataset.images[rows]
+        images, words = dataset.images[rows], self.fitted.vocabulary.including(new_words).words
+        new = words[len(self.words) :]
+        scorer = text_scorer(self.fitted, dataset) if new else None
+        if new and not (
+            scorer and isinstance(self.fitted.ranker, Pair) and self.fitted.ranker.verifier.graded
+        ):
+            raise CrossrankError(
+                f"The model does not know {new[0]!r}. A new word needs an encoder that reads text, "
+                "such as siglip, and a verifier that gives probabilities."
+            )
+        score_new = scorer(new) if scorer else None
+
+        def judge(part: slice) -> Verdicts:
+            verdicts = judge_words(self.fitted.ranker, images[part], len(self.words))
+            return verdicts.beside(score_new(images[part])) if score_new else verdicts
+
+        ids = dataset.ids.take(rows)
         results = collect_results(
-            "annotate",
-            self.fingerprint,
-            dataset.ids.take(rows),
-            pa.array(self.words),
-            lambda part: judge_words(self.fitted.ranker, images[part], len(self.words)),
-            image_blocks(len(rows)),
-            top,
+            "annotate", self.fingerprint, ids, pa.array(words), judge, image_blocks(len(rows)), top
         )
-        return only_accepted(results) if accepted else results
+        return self._accepted(results) if accepted else results
 
     def search(
         self,
@@ -101,23 +122,46 @@ class Model(State):
         accepted: bool = False,
         any_word: bool = False,
     ) -> pa.Table:
-        """The ``top`` images for each query: with all of its words, or with ``any_word``."""
+        """The ``top`` images for each query: with all of its words, or with ``any_word``.
+
+        Where an encoder reads text, other words and whole sentences work too, unverified.
+        """
         self.fitted.need_words("search")
         self.fitted.check(dataset)
         texts = [queries] if isinstance(queries, str) else list(dict.fromkeys(queries))
-        columns = [self.fitted.vocabulary.parse(text) for text in texts]
-        asked = Queries(word_matrix(columns, len(self.words)), any_word)
         rows = dataset.rows(split)
-        results = collect_results(
-            "search",
-            self.fingerprint,
-            pa.array(texts, pa.string()),
-            dataset.ids.take(rows),
-            lambda part: judge_images(self.fitted.ranker, asked[part], dataset.images[rows]),
-            score_blocks(len(texts), len(rows)),
-            top,
+        ids, images, tables = dataset.ids.take(rows), dataset.images[rows], [RESULTS.empty_table()]
+        for route in route_queries(self.fitted, dataset, texts, any_word):
+            judge, parts = (
+                partial(route.judge, images=images),
+                score_blocks(len(route.texts), len(rows)),
+            )
+            tables.append(
+                collect_results(
+                    "search", self.fingerprint, pa.array(route.texts), ids, judge, parts, top
+                )
+            )
+        results = pa.concat_tables(tables)
+        results = results.take(
+            pc.sort_indices(pc.index_in(results["query"], pa.array(texts, pa.string())))
         )
-        return only_accepted(results) if accepted else results
+        return self._accepted(results) if accepted else results
+
+    def similar(
+        self, dataset: Dataset, examples: Dataset, *, top: int = 10, split: str | None = None
+    ) -> pa.Table:
+        """The ``top`` images most like each of ``examples``, by the cosine of centred vectors."""
+        self.fitted.check(dataset)
+        self.fitted.check(examples)
+        return similar_images(dataset, dataset.rows(split), examples, self.fingerprint, top)
+
+    def _accepted(self, results: pa.Table) -> pa.Table:
+        if not isinstance(self.fitted.ranker, Pair):
+            raise CrossrankError(
+                "This model has no verifier, so nothing is accepted or withheld. "
+                "Fit it with a verifier, or leave out --accepted."
+            )
+        return only_accepted(results)
 
     def match(
         self, dataset: Dataset, source: str, *, top: int = 10, split: str | None = None
@@ -162,8 +206,18 @@ class Model(State):
         return describe_topics(self.fitted, top)
 
     def word_info(self) -> pa.Table:
-        """Each word and the training rows that have it, commonest first."""
-        return word_table(self.fitted.vocabulary, self.fitted.counts)
+        """Each word's training rows, commonest first. With a calibrated verifier, also the
+        held-out precision and recall of its accepted tags, and whether it is always withheld."""
+        ranker, more = self.fitted.ranker, {}
+        if isinstance(ranker, Pair) and (expected := ranker.verifier.expectation):
+            nothing = np.tile([np.nan, 0], (len(self.words), 1))
+            rates = nothing if expected.by_word is None else expected.by_word
+            more = {
+                name: pa.array(column, from_pandas=True)
+                for name, column in zip(("precision", "recall"), rates.T, strict=True)
+            }
+            more["withheld"] = ranker.trusted(np.ones(len(self.words))) == 0
+        return word_table(self.fitted.vocabulary, self.fitted.counts, **more)
 
 
 def fingerprint(name: str, fitted: Fitted) -> str:

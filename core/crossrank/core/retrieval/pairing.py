@@ -20,6 +20,10 @@ class Verdicts:
     scores: Floats
     accepted: Bools | None = None
 
+    def beside(self, unverified: Floats) -> "Verdicts":
+        """With more columns of scores, which ``accepted`` does not reach."""
+        return Verdicts(np.hstack([self.scores, unverified]), self.accepted)
+
 
 @attrs.frozen(eq=False)
 class Pair(RankerModel):
@@ -46,18 +50,26 @@ class Pair(RankerModel):
     def judge_words(self, images: Images) -> Verdicts:
         """(images, words)."""
         ranked = self.ranked(images)
-        return self.verdicts(self.probabilities(images, ranked), ranked, self.depth)
+        probabilities = self.probabilities(images, ranked)
+        return self.verdicts(probabilities, self.trusted(probabilities), ranked, self.depth)
 
     def judge_images(self, queries: Queries, images: Images) -> Verdicts:
         """(queries, images). With an ``image_depth``, ``images`` must be the whole gallery."""
 
         def score(block: Images) -> Floats:
-            return queries.probability(self.probabilities(block, self.ranked(block)))
+            words = self.probabilities(block, self.ranked(block))
+            return np.stack([queries.probability(p) for p in (words, self.trusted(words))])
 
         ranked = None
         if self.ranker is not None and (self.image_depth or not self.verifier.graded):
             ranked = image_scores(self.ranker, queries, images)
-        return self.verdicts(over_images(score, images, axis=1), ranked, self.image_depth)
+        probabilities, trusted = over_images(score, images, axis=2)
+        return self.verdicts(probabilities, trusted, ranked, self.image_depth)
+
+    def trusted(self, probabilities: Floats) -> Floats:
+        """(images, words), with zero for the words that may never be accepted."""
+        withheld = self.verifier.withheld(alone=self.ranker is None)
+        return probabilities if withheld is None else probabilities * ~withheld
 
     def ranked(self, images: Images) -> Floats | None:
         return None if self.ranker is None else word_scores(self.ranker, images, self.words)
@@ -66,8 +78,10 @@ class Pair(RankerModel):
         probabilities = self.verifier.probabilities(images, ranked)
         return checked(probabilities, (len(images), self.words), self.verifier)
 
-    def verdicts(self, probabilities: Floats, ranked: Floats | None, depth: int | None) -> Verdicts:
-        accepted = probabilities >= self.verifier.cut(alone=self.ranker is None)
+    def verdicts(
+        self, probabilities: Floats, trusted: Floats, ranked: Floats | None, depth: int | None
+    ) -> Verdicts:
+        accepted = trusted >= self.verifier.cut(alone=self.ranker is None)
         if ranked is None or (self.verifier.graded and depth is None):
             return Verdicts(probabilities, accepted)
         verified = np.zeros(ranked.shape, bool)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crossrank.core.arrays import Ints
 from crossrank.core.errors import CrossrankError
 from crossrank.core.parallel import progress
 from crossrank.core.retrieval.pairing import Verdicts
@@ -52,21 +53,21 @@ def collect_results(
             items.take(cells[1]),
             ranks + 1,
             verdicts.scores[cells].astype(np.float64),
-            pa.nulls(len(rows), pa.bool_())
-            if verdicts.accepted is None
-            else verdicts.accepted[cells],
+            _accepted(verdicts, *cells),
         ]
         batches.append(pa.record_batch(columns, schema=RESULTS))
     return pa.Table.from_batches(batches, RESULTS)
 
 
+def _accepted(verdicts: Verdicts, rows: Ints, columns: Ints) -> pa.Array:
+    if verdicts.accepted is None:
+        return pa.nulls(len(rows), pa.bool_())
+    last = verdicts.accepted.shape[1] - 1
+    return pa.array(verdicts.accepted[rows, columns.clip(max=last)], mask=columns > last)
+
+
 def only_accepted(results: pa.Table) -> pa.Table:
-    """The accepted results. How many were withheld is logged."""
-    if results["accepted"].null_count:
-        raise CrossrankError(
-            "This model has no verifier, so nothing is accepted or withheld. "
-            "Fit it with a verifier, or leave out --accepted."
-        )
+    """The accepted results. How many were withheld, the unverified among them, is logged."""
     kept = results.filter(pc.field("accepted"))
     log.info("Withheld %s of %s results.", f"{len(results) - len(kept):,}", f"{len(results):,}")
     return kept

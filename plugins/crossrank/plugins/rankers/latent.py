@@ -129,7 +129,7 @@ class LatentSpace(RankerModel):
 
 @attrs.frozen(eq=False)
 class LatentAspects(RankerModel):
-    """P(w | z) and P(v | z), which together sum to one for each topic, and P(z) among visual terms."""
+    """P(w | z) and P(v | z), which sum to one together, and P(z) among visual terms."""
 
     terms: VisualTerms
     words: Floats

@@ -8,6 +8,7 @@ import numpy as np
 
 from crossrank.core import (
     Bags,
+    Bools,
     Calibration,
     Expectation,
     Floats,
@@ -77,6 +78,9 @@ class CalibratedClassifiers(VerifierModel):
     def cut(self, *, alone: bool = False) -> float:
         cut = (self.calibration.alone if alone else self.calibration.paired).cut
         return math.inf if cut is None else cut
+
+    def withheld(self, *, alone: bool = False) -> Bools:
+        return (self.calibration.alone if alone else self.calibration.paired).withheld
 
     @property
     def expectation(self) -> Expectation:

@@ -1,0 +1,65 @@
+"""Words in the images' own space, from an encoder of both photos and text."""
+
+from collections.abc import Callable, Sequence
+
+import attrs
+import numpy as np
+
+from crossrank.core.arrays import Floats
+from crossrank.core.data.images import Images
+from crossrank.core.data.labels import Labels
+from crossrank.core.numerics.logistic import fit_logistic, logit, sample_cells, sigmoid
+from crossrank.core.state import State
+
+Embed = Callable[[Sequence[str]], Floats]
+_SAMPLE = 2000
+
+
+def prompt_vectors(embed: Embed, texts: Sequence[str]) -> Floats:
+    """Such encoders were trained on sentences, so a tag of one or two words is put into one."""
+    return embed([f"a photo of {text}." if len(text.split()) < 3 else text for text in texts])
+
+
+@attrs.frozen(eq=False)
+class Prompts(State):
+    """``words`` (words, dimensions) share a space with the image vectors' ``columns``.
+
+    One logistic model, fitted on the known words, turns any text's cosine into a probability.
+    """
+
+    words: Floats
+    columns: tuple[int, int]
+    mean: Floats
+    coefficients: Floats
+    commonness: Floats
+
+    @classmethod
+    def fit(cls, words: Floats, columns: slice, images: Images, labels: Labels) -> "Prompts":
+        rows = np.flatnonzero(labels.labelled)[:: -(-len(labels) // _SAMPLE)]
+        vectors, sample = images[rows].vectors, labels[rows]
+        start, stop, _ = columns.indices(vectors.shape[1])
+        mean, commonness = vectors[:, columns].mean(axis=0), logit(labels.frequencies)
+        bare = cls(words, (start, stop), mean, np.zeros(0), commonness)
+        truth = sample.yes.toarray() > 0
+        kept, weights = sample_cells(truth, sample.known(), np.zeros(1), np.random.default_rng(0))
+        terms = [np.ones(1), bare._closeness(vectors, words), commonness]
+        features = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in terms])
+        prior = np.array([-1.0, 1.5, 1.0])
+        return attrs.evolve(bare, coefficients=fit_logistic(features, truth[kept], weights, prior))
+
+    def known(self, vectors: Floats) -> Floats:
+        """(images, words): probabilities from each word's text and frequency alone."""
+        return self._probabilities(vectors, self.words, self.commonness)
+
+    def unknown(self, vectors: Floats, texts: Floats) -> Floats:
+        """(images, texts), taking each to be as common as a typical word."""
+        return self._probabilities(vectors, texts, np.median(self.commonness))
+
+    def _probabilities(self, vectors: Floats, texts: Floats, commonness: Floats) -> Floats:
+        intercept, slope, prior = self.coefficients
+        logits = max(slope, 0.1) * self._closeness(vectors, texts) + intercept + prior * commonness
+        return sigmoid(logits).astype(np.float32)
+
+    def _closeness(self, vectors: Floats, texts: Floats) -> Floats:
+        """Cosines beyond the mean image's, in units of about their usual spread."""
+        return np.asarray((vectors[:, slice(*self.columns)] - self.mean) @ texts.T / 0.02)

@@ -1,0 +1,46 @@
+"""Which words may be accepted, and the cut that keeps a precision, from held-out rows."""
+
+import numpy as np
+
+from crossrank.core.arrays import Bools, Floats, Ints
+from crossrank.core.interfaces import Expectation
+
+_LEAST_Z, _LEAST_CORRELATION = 3.0, 0.1
+
+
+def unpredictable(scores: Floats, truth: Bools, known: Bools) -> Bools:
+    """(words,): those whose held-out scores hardly correlate with their truth, as a year's do.
+
+    A word on most photos could otherwise be accepted for its frequency alone.
+    """
+    counts = known.sum(axis=0).clip(1)
+    x, y = ((v - (v * known).sum(axis=0) / counts) * known for v in (scores, truth))
+    spread = np.sqrt(np.square(x).sum(axis=0) * np.square(y).sum(axis=0))
+    correlations = (x * y).sum(axis=0) / spread.clip(1e-30)
+    return np.asarray(correlations < np.maximum(_LEAST_Z / np.sqrt(counts), _LEAST_CORRELATION))
+
+
+def precision_cut(
+    probabilities: Floats, truth: Bools, precision: float
+) -> tuple[float | None, Expectation]:
+    """The lowest cut whose accepted cells have a Wilson lower bound (z = 1) of ``precision``.
+
+    No cell under half that probability is accepted: on easy data, wrong tags would otherwise be
+    let in until the rate had sunk to the target.
+    """
+    candidates = probabilities >= precision / 2
+    order = np.argsort(-probabilities[candidates])
+    cuts, right = probabilities[candidates][order], np.cumsum(truth[candidates][order])
+    count = np.arange(1, len(cuts) + 1)
+    lower = (right + 0.5 - np.sqrt(right * (count - right) / count + 0.25)) / (count + 1)
+    ends_a_tie = np.diff(cuts, append=-1) != 0
+    passing = np.flatnonzero((lower >= precision) & ends_a_tie)
+    if not len(passing):
+        return None, Expectation(None, 0.0)
+    last = passing[-1]
+    accepted, found = probabilities >= cuts[last], int(right[last])
+    wholes: Ints = np.column_stack([accepted.sum(axis=0), truth.sum(axis=0)])
+    by_word = (accepted & truth).sum(axis=0)[:, None] / np.where(wholes > 0, wholes, np.nan)
+    return float(cuts[last]), Expectation(
+        found / int(count[last]), found / int(truth.sum()), by_word
+    )
