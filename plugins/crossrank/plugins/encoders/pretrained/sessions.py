@@ -6,13 +6,14 @@ import threading
 import uuid
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crossrank.core import CrossrankError, Floats
+from crossrank.core import Floats
 from crossrank.plugins.encoders.pretrained.checkpoint import WEIGHTS, Pretrained
 
 if TYPE_CHECKING:
@@ -41,19 +42,15 @@ def _session(model: Pretrained, tower: Tower, fingerprint: str) -> Any:
     config = zlib.crc32(model.file("config.json").read_bytes())
     name = f"{tower.__name__}-{fingerprint}-{config:08x}-{'float' if gpus else 'int8'}.onnx"
     file = cached_assets_path("crossrank", "graphs", type(model).__name__.lower()) / name
-    if not file.exists():
-        _save(build(model, tower, quantised=not gpus), file)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    try:
-        return onnxruntime.InferenceSession(file, options, [*gpus, "CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no base class.
-        file.unlink(missing_ok=True)
-        raise CrossrankError(
-            f"The cached graph {file} did not load and was removed, so try again. "
-            f"({str(error).splitlines()[0]})"
-        ) from None
+    providers = [*gpus, "CPUExecutionProvider"]
+    # A missing or damaged graph is built afresh. onnxruntime's errors share no base class.
+    with suppress(Exception):
+        return onnxruntime.InferenceSession(file, options, providers)
+    _save(build(model, tower, quantised=not gpus), file)
+    return onnxruntime.InferenceSession(file, options, providers)
 
 
 def build(model: Pretrained, tower: Tower, quantised: bool) -> bytes:
