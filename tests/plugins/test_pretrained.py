@@ -1,9 +1,11 @@
+import os
 import shutil
+import subprocess
+import sys
 from functools import partial
 
 import huggingface_hub
 import numpy as np
-import onnxruntime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +106,8 @@ def test_neighbouring_weights_cannot_overflow_16_bits(weight):
 
 
 def test_the_worst_case_for_saturation_is_exact_on_this_processor():
+    import onnxruntime  # Only after the encoders have switched its telemetry off.
+
     graph, weight = Graph(None, {}, quantised=True), np.ones((16, 64), np.float32)
     weight[8:, 1::2] = 0
     output = graph.affine(graph.input("x", np.float32), weight, np.zeros(16, np.float32))
@@ -178,3 +182,13 @@ def test_a_cached_graph_is_used_and_a_damaged_one_built_again(tiny, tmp_path, mo
     sessions._session.cache_clear()
     next(tmp_path.rglob("*.onnx")).write_text("damaged")
     np.testing.assert_array_equal(encoder.encode_texts(["sky"]), expected)
+
+
+def test_encoding_leaves_no_telemetry_in_the_home_folder(tiny, tmp_path):
+    encoder, _ = tiny("minilm")
+    (home := tmp_path / "home").mkdir()
+    code = f"from {MiniLM.__module__} import MiniLM; {encoder!r}.encode_texts(['sky'])"
+    variables = {"HOME": str(home), "HF_HOME": str(tmp_path / "hf"), "PATH": os.environ["PATH"]}
+    subprocess.run([sys.executable, "-c", code], env=variables, check=True)
+    assert list((tmp_path / "hf").rglob("*.onnx"))
+    assert not list(home.iterdir())

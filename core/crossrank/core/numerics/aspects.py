@@ -66,7 +66,9 @@ def fit_topic_words(
     return fitted.words, history
 
 
-def fold_in_words(counts: Sparse, words: Floats, iterations: int, prior: Floats | None = None) -> Floats:
+def fold_in_words(
+    counts: Sparse, words: Floats, iterations: int, prior: Floats | None = None
+) -> Floats:
     """P(z | d) for new documents. The steps are counted, so no document affects another."""
     start = np.ones((counts.shape[0], len(words))) * (1 if prior is None else prior)
     aspects = Aspects(_normalise(start), words)
