@@ -124,14 +124,14 @@ class MemoryModel(RankerModel):
 
 
 @attrs.frozen
-class Memory(Ranker):
+class Memorised(Ranker):
     def fit(self, train):
         return MemoryModel(train.images.vectors, train.labels.yes.toarray())
 
 
 def test_a_ranker_that_memorises_is_not_trusted():
     dataset = dataset_of(noisy(400))
-    report = fit(dataset, ranker=Memory(), verifier="elm:nodes=300").evaluate(dataset)
+    report = fit(dataset, ranker=Memorised(), verifier="elm:nodes=300").evaluate(dataset)
     assert figure(report, "accepted precision") > 0.76
     assert figure(report, "word mAP") > figure(report, "word mAP", "verifier_alone") - 0.01
 

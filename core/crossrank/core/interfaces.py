@@ -84,13 +84,13 @@ class Expectation(State):
     """What a verifier's accepted words achieved on held-out rows.
 
     ``by_word`` (words, 2) is each word's precision and recall, NaN where there is none.
-    ``clusters`` counts those held out whole, if the untagged rows were unlike the tagged.
+    ``novelty`` is the training set's; the precisions already allow for it.
     """
 
     precision: float | None
     recall: float
     by_word: Floats | None = attrs.field(default=None, eq=False)
-    clusters: int | None = None
+    novelty: float = 0.0
 
 
 class VerifierModel(State, ABC):

@@ -92,11 +92,10 @@ def _report_verifier(model: Model, asked: bool) -> None:
         if asked:
             raise CrossrankError("This verifier is not calibrated, so it cannot keep a precision.")
         return
-    if expected.clusters:
+    if expected.novelty > 0.1:
         log.info(
-            "The untagged photos are unlike the tagged ones, so %d whole clusters were held out, "
-            "and fewer tags are accepted. Tag a wider choice of photos to raise that.",
-            expected.clusters,
+            "Many untagged photos are unlike any tagged one, so fewer tags are accepted. "
+            "Tag a wider choice of photos to raise that."
         )
     if expected.precision is None:
         log.warning(
@@ -106,12 +105,12 @@ def _report_verifier(model: Model, asked: bool) -> None:
         )
         return
     log.info(
-        "On held-out rows, accepted tags have precision %.2f and recall %.2f.",
+        "From held-out rows, expect accepted tags to have precision %.2f and recall %.2f.",
         expected.precision,
         expected.recall,
     )
     if withheld := model.word_info().filter(pc.field("withheld"))["word"].to_pylist():
         log.info(
-            "Never accepted, as the photos do not predict them or they are too rare: %s.",
+            "Never accepted, as the photos do not predict them: %s.",
             first_few(withheld),
         )

@@ -17,7 +17,7 @@ _BURST_SHARE, _BURST_ROWS = 0.05, 8
 _LINKS_A_ROW = 16
 # A crop or another exposure can fall well below that cosine, yet stands apart from all else: its
 # distance is under this share of the distance to the last of those links.
-_GAP = 0.5
+_GAP, _GAP_COSINE = 0.5, 0.78
 
 
 def find_groups(vectors: Floats, given: Ints | None = None) -> Ints:
@@ -51,7 +51,11 @@ def _near_pairs(vectors: Floats) -> tuple[Ints, Floats]:
         cosines = unit[rows] @ unit.T
         nearest = top_ranked(cosines, _LINKS_A_ROW)
         near = np.take_along_axis(cosines, nearest, axis=1)
-        apart = (1 - near < _GAP * (1 - near[:, -1:])) & (len(unit) > 2 * _LINKS_A_ROW)
+        apart = (
+            (1 - near < _GAP * (1 - near[:, -1:]))
+            & (near > _GAP_COSINE)
+            & (len(unit) > 2 * _LINKS_A_ROW)
+        )
         first, rank = np.nonzero(apart | (near > _COSINES[0]))
         return np.stack([first + rows.start, nearest[first, rank]]), near[first, rank]
 

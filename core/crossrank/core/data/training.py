@@ -10,7 +10,7 @@ import numpy as np
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
-from crossrank.core.data.novelty import coarsen_groups
+from crossrank.core.data.novelty import novelty
 from crossrank.core.data.prompts import Prompts
 from crossrank.core.data.splits import assign_folds, find_groups
 from crossrank.core.numerics.reduction import unit_rows
@@ -67,14 +67,12 @@ class Training:
     @cached_property
     def groups(self) -> Ints:
         """(rows,): rows with one number must be held out together."""
-        if self.untagged is None:
-            return self.bursts
-        return coarsen_groups(self.images.vectors, self.untagged.vectors, self.bursts)
+        return find_groups(self.images.vectors, self.given_groups)
 
     @cached_property
-    def bursts(self) -> Ints:
-        """(rows,): the given groups, joined with near-duplicates."""
-        return find_groups(self.images.vectors, self.given_groups)
+    def novelty(self) -> float:
+        """0 if these rows are a fair sample of the untagged ones, and up to 1 if not."""
+        return 0.0 if self.untagged is None else novelty(self.images, self.untagged, self.groups)
 
     @cached_property
     def folds(self) -> Ints:

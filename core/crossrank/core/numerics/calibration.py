@@ -2,7 +2,6 @@
 
 import attrs
 import numpy as np
-from scipy import sparse
 
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.labels import indicator
@@ -15,7 +14,10 @@ from crossrank.core.state import State
 
 # With fewer complete rows, the reviewed cells of other rows help to fit the probabilities.
 _ENOUGH_COMPLETE_ROWS = 20
-_ENOUGH_TO_TELL = 20
+_ENOUGH_TO_GUESS = 20
+# Were every untagged photo novel, the odds of a wrong tag would be this much more than held out.
+# Measured on Corel's training rows, with tags from 4 to 25 of its 50 categories.
+_NOVEL_ERRORS = 2.4
 # What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
 # how far the output departs from it.
 _PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
@@ -71,14 +73,10 @@ class Calibration(State):
         scale = _scale(ranked)
         evidence = _evidence(outputs, frequencies, ranked, scale)
         rise = _rise(frequencies, ranked, scale)
-        coarse = train.groups is not train.bursts
-        blind = unpredictable(outputs, truth, labels.known())
-        if coarse:
-            # A word that lies in one cluster fails when that is held out, yet pixels do tell it.
-            blind &= unpredictable(_cluster_rates(train), truth, labels.known())
+        inflation = 1 + _NOVEL_ERRORS * train.novelty
 
         def judge(terms: int, withheld: Bools) -> Judge:
-            guessed = withheld & (train.labels.counts >= _ENOUGH_TO_TELL)
+            guessed = withheld & (labels.counts >= _ENOUGH_TO_GUESS)
             kept, weights = sample_cells(truth, known & fair & ~guessed, 4 * outputs, train.rng())
             sample = [np.broadcast_to(term, truth.shape)[kept] for term in evidence[:terms]]
             coefficients = fit_logistic(
@@ -88,15 +86,19 @@ class Calibration(State):
                 # Held out, stronger evidence was no likelier to be right, as when each word lies
                 # in one group. That is a reason to accept nothing, not to rank backwards.
                 return Judge(_PRIOR[:terms], withheld, guessed, None, Expectation(None, 0.0))
+            coefficients[0] -= np.log(inflation)
             probabilities = _probabilities(coefficients, evidence) * (fair & ~withheld)
-            cut, expected = precision_cut(probabilities[complete], truth[complete], precision)
-            clusters = len(np.unique(train.groups)) if coarse else None
+            cut, expected = precision_cut(
+                probabilities[complete], truth[complete], precision, inflation
+            )
             return Judge(
-                coefficients, withheld, guessed, cut, attrs.evolve(expected, clusters=clusters)
+                coefficients, withheld, guessed, cut, attrs.evolve(expected, novelty=train.novelty)
             )
 
-        paired = judge(len(evidence), blind & unpredictable(ranked, truth, labels.known()))
-        return cls(frequencies, scale, paired, judge(len(evidence) - 3, blind))
+        blind, also = (unpredictable(scores, truth, labels.known()) for scores in (outputs, ranked))
+        return cls(
+            frequencies, scale, judge(len(evidence), blind & also), judge(len(evidence) - 3, blind)
+        )
 
     def probabilities(self, outputs: Floats, ranked: Floats | None) -> Floats:
         """(images, words), from new images' outputs and, if given, the ranker's scores."""
@@ -159,11 +161,3 @@ def _group_sums(values: Sparse, groups: Ints) -> Floats:
     groups = np.unique(groups, return_inverse=True)[1]
     members = indicator(groups, np.arange(len(groups)), (int(groups.max()) + 1, len(groups)))
     return np.asarray((members @ values).toarray()[groups])
-
-
-def _cluster_rates(train: Training) -> Floats:
-    """(held rows, words): each word's rate in the row's group, outside the row's own burst."""
-    held = train.held_rows
-    cells = sparse.hstack([train.labels.yes[held], np.ones((len(held), 1))], format="csr")
-    sums = _group_sums(cells, train.groups[held]) - _group_sums(cells, train.bursts[held])
-    return np.asarray(sums[:, :-1] / sums[:, -1:].clip(1))
