@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import csv
-import io
 import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
 
 from crossrank.core.errors import CrossrankError, printable
@@ -20,11 +20,12 @@ Row = tuple[Any, ...]
 
 # A spreadsheet runs a cell that starts so. Leading quotes count too, so the escape can be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+ESCAPED_FORMULA = f"^'({_FORMULA.pattern})"
 _NOT_IN_TREC = re.compile(r"[\s%]")
 
 
 def write_table(table: pa.Table, form: str, out: TextIO) -> None:
-    """Write as ``table``, ``json``, ``jsonl``, ``csv`` or, for results, ``trec``."""
+    """Write as ``table``, ``json``, ``jsonl``, ``csv``, ``trec`` (results) or ``qrels``."""
     batches = (
         zip(*(column.to_pylist() for column in batch.columns), strict=True)
         for batch in table.to_batches(max_chunksize=8192)
@@ -51,9 +52,10 @@ def write_records(
         case "csv":
             for rows in chain([[tuple(names)]], batches):
                 out.write(_csv_text(rows))
-        case "trec":
+        case "trec" | "qrels":
+            line = _trec_line if form == "trec" else _qrels_line
             for rows in batches:
-                out.write("".join(map(_trec_line, records(rows))))
+                out.write("".join(map(line, records(rows))))
         case _:
             raise CrossrankError(f"No format named {form!r}. Use table, json, jsonl, csv or trec.")
 
@@ -68,10 +70,15 @@ def _trec_line(result: dict[str, Any]) -> str:
     return f"{query} Q0 {item} {result['rank']} {result['score']!r} {ranker}\n"
 
 
+def _qrels_line(pair: dict[str, Any]) -> str:
+    return f"{trec_token(pair['query'])} 0 {trec_token(pair['item'])} {pair['relevance']}\n"
+
+
 def _csv_text(rows: Iterable[Row]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
-    return text.getvalue()
+    # Before Python 3.13, a cell with a carriage return is quoted only if lines end in one.
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_csv_cell, row) for row in rows)
+    return "".join(line[:-2] + "\n" for line in lines)
 
 
 def _csv_cell(cell: object) -> object:

@@ -17,16 +17,19 @@ from crossrank.core.data.dataset import Dataset, word_table
 from crossrank.core.errors import CrossrankError
 from crossrank.core.retrieval.evaluation import evaluate
 from crossrank.core.retrieval.fitted import Fitted, training_rows
+from crossrank.core.retrieval.fusion import FusedRanker
 from crossrank.core.retrieval.matching import prepare_matching
 from crossrank.core.retrieval.memory import FittedRows
-from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_words
+from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_words, unverified
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.recipe import Provider, Recipe
 from crossrank.core.retrieval.results import RESULTS, collect_results, only_accepted
+from crossrank.core.retrieval.runs import as_results, split_by
 from crossrank.core.retrieval.scoring import image_blocks
 from crossrank.core.retrieval.searching import route_queries, text_scorer
 from crossrank.core.retrieval.similar import similar_images
 from crossrank.core.retrieval.topics import describe_topics
+from crossrank.core.retrieval.verifying import verify_candidates
 from crossrank.core.state import State, pack, unpack
 
 
@@ -218,6 +221,36 @@ class Model(State):
             }
             more["withheld"] = ranker.trusted(np.ones(len(self.words))) == 0
         return word_table(self.fitted.vocabulary, self.fitted.counts, **more)
+
+    def verify(
+        self, dataset: Dataset, results: object, *, task: str | None = None, accepted: bool = False
+    ) -> pa.Table:
+        """Any system's candidates, in a table of results, ordered and judged by the verifier.
+
+        It weighs the ranker's score only if they came from this model, or from its ranker fitted
+        alike without a verifier. Any others it judges by its own evidence alone.
+        """
+        pair, recipe = self.fitted.ranker, self.recipe
+        if not isinstance(pair, Pair) or recipe.verifier is None:
+            raise CrossrankError("This model has no verifier. Fit it without --verifier none.")
+        self.fitted.check(dataset)
+        bare = fingerprint(recipe.ranker.name, attrs.evolve(self.fitted, ranker=unverified(pair)))
+        alone = fingerprint(recipe.verifier.name, attrs.evolve(self.fitted, ranker=pair.alone()))
+        verified = []
+        for run in split_by(as_results(results, task), "task"):
+            ours = set(run["ranker"].unique().to_pylist()) <= {self.fingerprint, bare}
+            judge, name = (pair, self.fingerprint) if ours else (pair.alone(), alone)
+            verified.append(verify_candidates(judge, name, self.fitted.vocabulary, dataset, run))
+        judged = pa.concat_tables(verified)
+        return only_accepted(judged) if accepted else judged
+
+    def ranker_shares(self) -> list[tuple[str, float]]:
+        """Each fused ranker's name and how much it moves the result; empty if none is fused."""
+        ranker = unverified(self.fitted.ranker)
+        if not isinstance(ranker, FusedRanker):
+            return []
+        names = (provider.name for provider in self.recipe.ranker.providers)
+        return list(zip(names, ranker.shares.tolist(), strict=True))
 
 
 def fingerprint(name: str, fitted: Fitted) -> str:
