@@ -3,10 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-from crossrank.core import CrossrankError, Encoder, Mapper, Ranker, Reader, Settings, Verifier
+from crossrank.core import (
+    CrossrankError,
+    Encoder,
+    ImageEncoder,
+    Mapper,
+    Ranker,
+    Reader,
+    Settings,
+    Verifier,
+)
+from crossrank.core.importing.joined import JoinedEncoder
+from crossrank.core.retrieval import classifiers  # noqa: F401  Any saved model may hold one.
 from crossrank.core.retrieval.fusion import Fusion
 from crossrank.core.retrieval.recipe import Choice, Provider
-from crossrank.registry.discovery import Registry
+from crossrank.registry.discovery import Registry, installed
 from crossrank.registry.entries import Entry
 from crossrank.registry.specs import format_spec, parse_spec, split_spec
 
@@ -17,7 +28,7 @@ BASES: dict[str, type[Settings]] = {
     "encoder": Encoder,
     "reader": Reader,
 }
-_JOINS: dict[str, Callable[[Any], Settings]] = {"ranker": Fusion}
+_JOINS: dict[str, Callable[[Any], Settings]] = {"ranker": Fusion, "encoder": JoinedEncoder}
 
 
 def settings_class(entry: Entry) -> Any:
@@ -37,6 +48,9 @@ def choose(registry: Registry, kind: str, wanted: str | Settings) -> Choice[Any]
     chosen = [_choose_one(registry, kind, part) for part in parts]
     if len(chosen) == 1:
         return chosen[0]
+    for choice in chosen:
+        if kind == "encoder" and not isinstance(choice.settings, ImageEncoder):
+            raise CrossrankError(f"+ joins encoders of photos, and {choice.name!r} is not one.")
     if kind not in _JOINS:
         hint = " Mappers fuse by their word scores: give them as a ranker." * (kind == "mapper")
         raise CrossrankError(f"+ fuses rankers or joins encoders, but not {kind}s.{hint}")
@@ -45,6 +59,11 @@ def choose(registry: Registry, kind: str, wanted: str | Settings) -> Choice[Any]
         "+".join(choice.spec for choice in chosen),
         tuple(provider for choice in chosen for provider in choice.providers),
     )
+
+
+def fuse(*rankers: str | Ranker | Mapper, registry: Registry | None = None) -> Ranker:
+    """What ``a+b`` spells, for specs and settings objects alike."""
+    return Fusion([choose(registry or installed(), "ranker", r).settings for r in rankers])
 
 
 def _members(settings: Settings) -> list[Settings]:

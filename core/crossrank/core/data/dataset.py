@@ -1,5 +1,6 @@
 """A dataset: one Arrow row for each document, and the encoder behind each view."""
 
+import importlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -61,6 +62,40 @@ class Dataset:
         views = {name: View(**view) for name, view in manifest["views"].items()}
         return cls(pa.concat_tables(parts), views, str(path))
 
+    @classmethod
+    def from_frame(cls, frame: Any, *, like: "Dataset | None" = None) -> "Dataset":
+        """From a pyarrow, pandas or polars table that brings its vectors, checked as by ``import``.
+
+        Data frames forget which encoder made the vectors: ``like`` is the dataset they came from.
+        """
+        from crossrank.core.importing.frames import frame_table
+        from crossrank.core.importing.rows import check_rows  # It builds on this module.
+
+        table = frame_table(frame)
+        if like is not None:
+            table = table.replace_schema_metadata(like.to_arrow().schema.metadata)
+        dataset, _ = check_rows(table, "the table", Path.cwd())
+        if not any(dataset.has(view) for view in IMAGE_VIEWS):
+            raise CrossrankError(
+                "The table has no 'image_vector' or 'regions'. import_dataset encodes its photos."
+            )
+        return dataset
+
+    def to_arrow(self) -> pa.Table:
+        """The rows without a copy. The schema's metadata names the encoders."""
+        views = json.dumps({name: attrs.asdict(view) for name, view in self.views.items()})
+        return self.table.replace_schema_metadata({METADATA_KEY: views})
+
+    def to_pandas(self) -> Any:
+        return self.table.to_pandas()
+
+    def to_polars(self) -> Any:
+        return importlib.import_module("polars").from_arrow(self.table, rechunk=False)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Lets any library that speaks Arrow read the rows."""
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
     def save(self, path: str | Path) -> "Dataset":
         return write_dataset([self], Path(path))
 
@@ -81,9 +116,8 @@ class Dataset:
                     f"{target} exists and is not a crossrank export, so it was left alone. "
                     "Choose another name."
                 )
-        views = json.dumps({name: attrs.asdict(view) for name, view in self.views.items()})
         with store.replacing(target) as scratch:
-            pq.write_table(self.table.replace_schema_metadata({METADATA_KEY: views}), scratch)
+            pq.write_table(self.to_arrow(), scratch)
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
