@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from crossrank import registry
-from crossrank.cli.options import DatasetPath
-from crossrank.registry import defaults
+from crossrank.cli.options import DatasetPath, MapperSpec, RankerSpec, VerifierSpec
 
 log = logging.getLogger("crossrank")
 
@@ -18,20 +17,9 @@ def command(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to write.")
     ],
-    ranker: Annotated[
-        str | None,
-        typer.Option(metavar="SPEC", help=f"A ranker or a mapper. Default: {defaults.RANKER}."),
-    ] = None,
-    mapper: Annotated[
-        str | None,
-        typer.Option(metavar="SPEC", help=f"Default, on data with no words: {defaults.MAPPER}."),
-    ] = None,
-    verifier: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SPEC|none", help=f"Default, on data with words: {defaults.VERIFIER}."
-        ),
-    ] = None,
+    ranker: RankerSpec = None,
+    mapper: MapperSpec = None,
+    verifier: VerifierSpec = None,
     precision: Annotated[
         float | None,
         typer.Option(metavar="P", help="The rate at which accepted tags are right. Default: 0.8."),
@@ -48,6 +36,8 @@ def command(
         precision=precision,
         seed=seed,
     )
+    if shares := model.ranker_shares():
+        log.info("Shares in the fusion: %s.", ", ".join(f"{n} {s:.0%}" for n, s in shares))
     log.info(
         "Wrote %s: %s, from %d rows and %d words.",
         *(output, model.fingerprint, len(model.rows), len(model.words)),

@@ -1,10 +1,61 @@
 """The arguments and options that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from crossrank.registry import defaults
+from crossrank.registry.discovery import installed
+
+
+def plugin_names(*kinds: str, extra: tuple[str, ...] = ()) -> Callable[[str], list[str]]:
+    """Shell completion of the names of those kinds, or of all, and of the name after a ``+``."""
+
+    def complete(incomplete: str) -> list[str]:
+        before, plus, _ = incomplete.rpartition("+")
+        names = [e.name for e in installed().entries() if not kinds or e.kind in kinds]
+        return [before + plus + name for name in (*names, *extra)]
+
+    return complete
+
+
+def spec_option(kind: str, meaning: str) -> Any:
+    """An option that takes a spec: ``Annotated[str, spec_option("encoder", "...")]``."""
+    kinds = ("ranker", "mapper") if kind == "ranker" else (kind,)
+    extra = ("none",) if kind == "verifier" else ()
+    names = plugin_names(*kinds, extra=extra)
+    return typer.Option(metavar="|".join(["SPEC", *extra]), help=meaning, autocompletion=names)
+
+
+RankerSpec = Annotated[
+    str | None,
+    spec_option("ranker", f"A ranker or a mapper; a+b fuses them. Default: {defaults.RANKER}."),
+]
+MapperSpec = Annotated[
+    str | None, spec_option("mapper", f"Default, on data with no words: {defaults.MAPPER}.")
+]
+VerifierSpec = Annotated[
+    str | None, spec_option("verifier", f"Default, on data with words: {defaults.VERIFIER}.")
+]
+ResultsPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="[RESULTS|-]",
+        help="JSON Lines, CSV or a TREC run. Default: standard input.",
+        show_default=False,
+    ),
+]
+TaskName = Literal["annotate", "search", "search-any", "match-image", "match-text"]
+Task = Annotated[
+    TaskName | None,
+    typer.Option(help="What the queries and items are, if the results do not say, as in TREC."),
+]
+JudgedSplit = Annotated[
+    str | None,
+    typer.Option(metavar="S", help="train, val, test or all. Default: test, if there is one."),
+]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that 'fit' wrote.")]
 DatasetPath = Annotated[
     Path, typer.Argument(metavar="DATASET", help="A folder that 'import' wrote.")

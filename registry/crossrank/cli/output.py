@@ -1,16 +1,28 @@
-"""Printing to standard output."""
+"""Standard input and output."""
 
 from __future__ import annotations
 
 import json
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crossrank import registry
+from crossrank.core import CrossrankError
 from crossrank.core.formats import shown, write_records, write_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+def take_results(path: Path, task: str | None) -> pa.Table:
+    """The results in a file, or on standard input if the path is ``-``."""
+    if str(path) != "-":
+        return registry.read_results(path, task=task)
+    if sys.stdin.isatty():
+        raise CrossrankError("Name a file of results, or pipe them in.")
+    return registry.read_results(sys.stdin.buffer, task=task)
 
 
 def print_results(results: pa.Table, form: str) -> None:

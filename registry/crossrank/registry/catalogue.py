@@ -1,10 +1,17 @@
 """What is installed, for people to read."""
 
 import logging
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from crossrank.core import CrossrankError, did_you_mean
+from crossrank.registry import defaults
 from crossrank.registry.discovery import Registry, installed
 from crossrank.registry.entries import Entry
+from crossrank.registry.specs import split_spec
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 log = logging.getLogger("crossrank")
 
@@ -28,6 +35,30 @@ def describe_plugin(
 
     entry = find_any(registry or installed(), name)
     return _facts(entry), [] if entry.kind == "command" else settings_class(entry).describe()
+
+
+def check_plugin(
+    spec: str,
+    *,
+    registry: Registry | None = None,
+    build_command: Callable[[Entry], object] = Entry.load,
+) -> "pa.Table":
+    """Each conformance check's name, whether the plugin passed it, and why not.
+
+    Rankers and mappers are paired with the default verifier. A command need only build.
+    """
+    from crossrank.registry.building import choose  # These bring in the numerical code.
+    from crossrank.testing import Check, checks_for, run_checks
+
+    registry = registry or installed()
+    name = split_spec(spec)[0].partition(":")[0].strip()
+    entry = find_any(registry, name)
+    if entry.kind == "command":
+        return run_checks([Check("builds", lambda: build_command(entry))])
+    kind = "ranker" if entry.kind == "mapper" else entry.kind
+    settings = choose(registry, kind, spec.replace(name, entry.name, 1)).settings
+    verifier = choose(registry, "verifier", defaults.VERIFIER).settings
+    return run_checks(checks_for(settings, verifier=verifier))
 
 
 def find_any(registry: Registry, name: str) -> Entry:

@@ -1,0 +1,20 @@
+"""crossrank verify"""
+
+from pathlib import Path
+
+from crossrank import registry
+from crossrank.cli.options import Accepted, DatasetPath, ModelPath, ResultFormat, ResultsPath, Task
+from crossrank.cli.output import print_results, take_results
+
+
+def command(
+    model: ModelPath,
+    dataset: DatasetPath,
+    results: ResultsPath = Path("-"),
+    task: Task = None,
+    accepted: Accepted = False,
+    form: ResultFormat = "table",
+) -> None:
+    """Re-judge any system's candidates with a model's verifier."""
+    loaded, data = registry.load_model(model), registry.load_dataset(dataset)
+    print_results(loaded.verify(data, take_results(results, task), accepted=accepted), form)
