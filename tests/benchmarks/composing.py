@@ -9,7 +9,6 @@ from ir_measures import AP, P, nDCG
 from crossrank.registry import (
     fit,
     qrels,
-    read_results,
     score_results,
     write_qrels,
     write_results,
@@ -46,7 +45,7 @@ def scoring(corel):
         found = {}
 
         def ours():
-            report = score_results(corel, read_results(run, task="search"), split="all")
+            report = score_results(corel, run, task="search", split="all")
             found["crossrank"] = report["value"].to_pylist()
 
         def theirs():
@@ -55,5 +54,7 @@ def scoring(corel):
             found["ir-measures"] = [report[measure] for measure in measures]
 
         times = [seconds(work, 3) for work in (ours, theirs)]
-    rows = [[name, time, *values] for time, (name, values) in zip(times, found.items(), strict=True)]
+    rows = [
+        [name, time, *values] for time, (name, values) in zip(times, found.items(), strict=True)
+    ]
     print_table(f"Scoring {len(results):,} results", ["", "Seconds", *map(str, measures)], rows)

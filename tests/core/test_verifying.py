@@ -78,7 +78,7 @@ def test_a_plain_yes_or_no_keeps_each_side_in_order(planted):
 def test_an_unknown_word_comes_last_and_is_never_accepted(planted, model):
     candidates = {"query": ["row 0.0"] * 3, "item": ["unicorn", "SKY", "boat"], "rank": [1, 2, 3]}
     last = model.verify(planted, candidates, task="annotate").to_pylist()[-1]
-    assert (last["item"], last["rank"], last["accepted"]) == ("unicorn", 3, False)
+    assert (last["item"], last["rank"], last["accepted"]) == ("unicorn", 3, None)
     kept = model.verify(planted, model.annotate(planted), accepted=True)
     assert len(kept) and pc.all(kept["accepted"]).as_py()
 

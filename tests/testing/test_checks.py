@@ -1,7 +1,9 @@
 import itertools
 import time
+from functools import partial
 
 import attrs
+import huggingface_hub
 import numpy as np
 import pytest
 
@@ -22,7 +24,9 @@ from crossrank.core import (
 )
 from crossrank.registry.building import choose
 from crossrank.registry.discovery import installed
+from crossrank.registry.specs import format_spec
 from crossrank.testing import checks_for, run_checks
+from tests.checkpoints import write_checkpoint
 
 # Smaller fits of the same code. Any bundled plugin that is not named here runs at its defaults.
 QUICK = {"elm": "elm:nodes=200", "bayes": "bayes:topics=30", "plsa": "plsa:topics=10"}
@@ -37,10 +41,19 @@ KNOWN_FAULTS = {"bayes": ["untagged rows"], "plsa": ["untagged rows"]}
 
 
 @pytest.mark.parametrize(("kind", "spec"), BUNDLED + VARIANTS)
-def test_every_bundled_plugin_passes(kind, spec):
+def test_every_bundled_plugin_passes(kind, spec, tmp_path, monkeypatch):
+    pretrained = spec in ("dinov2", "minilm", "siglip")
+    if pretrained:  # Tiny random weights stand in, so that the tests download nothing.
+        in_folder = partial(huggingface_hub.cached_assets_path, assets_dir=tmp_path / "assets")
+        monkeypatch.setattr(huggingface_hub, "cached_assets_path", in_folder)
+        write_checkpoint(tmp_path / spec, spec)
+        spec = format_spec(spec, {"path": str(tmp_path / spec)})
     choice = choose(installed(), kind, spec)
     verifier = choose(installed(), "verifier", QUICK["elm"]).settings
-    outcomes = run_checks(checks_for(choice.settings, verifier=verifier)).to_pylist()
+    checks = checks_for(choice.settings, verifier=verifier)
+    if pretrained:  # Random weights know no meanings.
+        checks = [check for check in checks if check.name != "text better than chance"]
+    outcomes = run_checks(checks).to_pylist()
     failed = {outcome["check"]: outcome["why_not"] for outcome in outcomes if not outcome["passed"]}
     assert list(failed) == KNOWN_FAULTS.get(choice.name, []), failed
 

@@ -6,9 +6,8 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
-from crossrank import registry
 from crossrank.core import CrossrankError
 from crossrank.core.formats import shown, write_records, write_table
 
@@ -16,13 +15,13 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def take_results(path: Path, task: str | None) -> pa.Table:
-    """The results in a file, or on standard input if the path is ``-``."""
+def file_or_input(path: Path) -> Path | BinaryIO:
+    """Where to read results from: ``-`` is standard input."""
     if str(path) != "-":
-        return registry.read_results(path, task=task)
+        return path
     if sys.stdin.isatty():
         raise CrossrankError("Name a file of results, or pipe them in.")
-    return registry.read_results(sys.stdin.buffer, task=task)
+    return sys.stdin.buffer
 
 
 def print_results(results: pa.Table, form: str) -> None:

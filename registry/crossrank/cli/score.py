@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crossrank import registry
 from crossrank.cli.options import DatasetPath, JudgedSplit, ReportFormat, ResultsPath, Task
-from crossrank.cli.output import print_report, take_results
+from crossrank.cli.output import file_or_input, print_report
 
 log = logging.getLogger("crossrank")
 
@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Measure any system's results against a dataset's tags."""
     data = registry.load_dataset(dataset)
-    report = registry.score_results(data, take_results(results, task), split=split)
+    report = registry.score_results(data, file_or_input(results), task=task, split=split)
     if form == "table":
         log.info("Measured on %s rows.", report["rows"][0])
         if any(report["truncated"].to_pylist()):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crossrank import registry
 from crossrank.cli.options import Accepted, DatasetPath, ModelPath, ResultFormat, ResultsPath, Task
-from crossrank.cli.output import print_results, take_results
+from crossrank.cli.output import file_or_input, print_results
 
 
 def command(
@@ -17,4 +17,4 @@ def command(
 ) -> None:
     """Re-judge any system's candidates with a model's verifier."""
     loaded, data = registry.load_model(model), registry.load_dataset(dataset)
-    print_results(loaded.verify(data, take_results(results, task), accepted=accepted), form)
+    print_results(loaded.verify(data, file_or_input(results), task=task, accepted=accepted), form)

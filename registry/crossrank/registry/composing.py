@@ -10,9 +10,9 @@ from crossrank.core import CrossrankError, store
 from crossrank.core.formats import write_table
 from crossrank.core.retrieval.classifiers import from_sklearn as from_sklearn
 from crossrank.core.retrieval.relevance import qrels as qrels
+from crossrank.core.retrieval.run_files import as_results
 from crossrank.core.retrieval.run_files import read_results as read_results
 from crossrank.core.retrieval.run_scoring import score_results as score_results
-from crossrank.core.retrieval.runs import as_results
 
 
 def write_results(results: Any, out: TextIO, form: Literal["jsonl", "csv", "trec"]) -> None:

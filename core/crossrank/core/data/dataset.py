@@ -79,7 +79,9 @@ class Dataset:
             raise CrossrankError(
                 "The table has no 'image_vector' or 'regions'. import_dataset encodes its photos."
             )
-        return dataset
+        if like is None:
+            return dataset
+        return attrs.evolve(like, table=dataset.table, views=dataset.views, name=dataset.name)
 
     def to_arrow(self) -> pa.Table:
         """The rows without a copy. The schema's metadata names the encoders."""

@@ -24,7 +24,8 @@ from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_words, unveri
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.recipe import Provider, Recipe
 from crossrank.core.retrieval.results import RESULTS, collect_results, only_accepted
-from crossrank.core.retrieval.runs import as_results, split_by
+from crossrank.core.retrieval.run_files import as_results
+from crossrank.core.retrieval.runs import split_by
 from crossrank.core.retrieval.scoring import image_blocks
 from crossrank.core.retrieval.searching import route_queries, text_scorer
 from crossrank.core.retrieval.similar import similar_images
@@ -225,7 +226,7 @@ class Model(State):
     def verify(
         self, dataset: Dataset, results: object, *, task: str | None = None, accepted: bool = False
     ) -> pa.Table:
-        """Any system's candidates, in a table of results, ordered and judged by the verifier.
+        """Any system's candidates, in a table or a file, ordered and judged by the verifier.
 
         It weighs the ranker's score only if they came from this model, or from its ranker fitted
         alike without a verifier. Any others it judges by its own evidence alone.

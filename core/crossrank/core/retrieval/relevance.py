@@ -11,9 +11,8 @@ from crossrank.core.arrays import Floats, Ints
 from crossrank.core.data.dataset import Dataset
 from crossrank.core.data.labels import Labels, word_matrix
 from crossrank.core.data.queries import Queries
-from crossrank.core.data.vocabulary import Vocabulary
 from crossrank.core.errors import CrossrankError
-from crossrank.core.retrieval.matching import _word_texts
+from crossrank.core.retrieval.matching import _captions
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.runs import TASKS
 
@@ -69,8 +68,11 @@ def match_sides(
 ) -> list[tuple[pa.Array, Ints]]:
     """The ids and rows of the queries, and of the gallery. Texts are ``captions``, or rows."""
     images = texts = (dataset.ids.take(rows), rows)
-    if captions or not (dataset.has("text_vector") or dataset.word_source == "captions"):
-        texts = _word_texts(dataset, rows, Vocabulary(()))[:2]
+    if captions:
+        texts = _captions(dataset, rows)[:2]
+    elif not dataset.has("text_vector"):
+        worded = rows[np.asarray(dataset.word_lists.is_valid())[rows]]
+        texts = (dataset.ids.take(worded), worded)
     (ids, owners), gallery = (images, texts) if task == "match-image" else (texts, images)
     paired = np.isin(owners, gallery[1])
     return [(ids.filter(paired), owners[paired]), gallery]
@@ -90,15 +92,16 @@ def qrels(
     A search has the given ``queries``, or else each word. A match finds the same row, or with
     ``by_category`` the same category.
     """
-    if task not in TASKS:
-        raise CrossrankError(f"No task named {task!r}. Use one of {', '.join(TASKS)}.")
+    if task not in (judged := [name for name in TASKS if name != "like"]):
+        raise CrossrankError(f"There are qrels for {', '.join(judged)}, but not for {task!r}.")
     if queries and not task.startswith("search"):
         raise CrossrankError(f"Queries are for the task 'search', not {task!r}.")
     if by_category and not task.startswith("match"):
         raise CrossrankError(f"Categories judge the tasks of 'match', not {task!r}.")
     rows = judged_rows(dataset, split)
     if task.startswith("match"):
-        captions = dataset.word_source == "captions" and not dataset.has("text_vector")
+        view = dataset.views.get("text_vector")
+        captions = bool(view.encoder) if view else dataset.word_source == "captions"
         (names, asked), (items, gallery) = match_sides(dataset, rows, task, captions)
         keys = dataset.codes("category") if by_category else dataset.rows()
         if (keys[rows] < 0).any():

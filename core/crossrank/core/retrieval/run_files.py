@@ -6,7 +6,7 @@ import json
 import re
 from itertools import islice, product
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 from urllib.parse import unquote
 
 import numpy as np
@@ -25,6 +25,15 @@ from crossrank.core.retrieval.runs import field_name, settle_results
 _HEADER_WITHIN_LINES = 50
 _TREC_FIELDS = {"query": 0, "item": 2, "rank": 3, "score": 4, "ranker": 5}
 _TREC_LINE = re.compile(r"\s*\S+[ \t]+(Q?0)([ \t]+\S+){4}[ \t\r]*(\n|$)", re.IGNORECASE)
+
+
+def as_results(source: Any, task: str | None = None) -> pa.Table:
+    """From what ``read_results`` takes, or from a pyarrow, pandas or polars table with ``query``,
+    ``item``, and ``score`` or ``rank``."""
+    if isinstance(source, str | Path | io.IOBase):
+        return read_results(cast("str | Path | BinaryIO", source), task=task)
+    table = pa.table(source)
+    return settle_results(table, Origin("the results", np.arange(1, len(table) + 1)), task)
 
 
 def read_results(source: str | Path | BinaryIO, *, task: str | None = None) -> pa.Table:

@@ -20,8 +20,8 @@ from crossrank.core.retrieval import metrics, relevance
 from crossrank.core.retrieval.measuring import Exam
 from crossrank.core.retrieval.pairing import Verdicts
 from crossrank.core.retrieval.ranking import score_blocks
+from crossrank.core.retrieval.run_files import as_results
 from crossrank.core.retrieval.runs import (
-    as_results,
     look_up,
     positions,
     rank_within,
@@ -90,6 +90,8 @@ def score_results(
     for run in split_by(as_results(results, task), "task", "ranker"):
         named = {key: run[key][0].as_py() for key in ("task", "ranker")}
         measure = {"annotate": _annotation, "search": _search, "match": _match}
+        if named["task"] == "like":
+            raise CrossrankError("Nothing says which rows are like an example, so none is scored.")
         figures = measure[named["task"].partition("-")[0]](run, dataset, rows)
         if not figures:
             raise CrossrankError(f"No chosen row of {dataset.name} is relevant to these queries.")
@@ -149,7 +151,7 @@ def _annotation(run: pa.Table, dataset: Dataset, rows: Ints) -> Figures:
     if (cells.columns >= len(own)).all():
         some = first_few(map(repr, vocabulary.words[len(own) :]))
         raise CrossrankError(f"{dataset.name} has none of the results' words: {some}.")
-    verified = not run["accepted"].null_count
+    verified = run["accepted"].null_count < len(run)
     accepted = np.asarray(run["accepted"].fill_null(False))
 
     # Blank words fill a short list, where the exam would otherwise take words that were not given.
@@ -202,7 +204,7 @@ def _match(run: pa.Table, dataset: Dataset, rows: Ints) -> Figures:
     task = run["task"][0].as_py()
     texts, images = ("item", "query") if task == "match-image" else ("query", "item")
     _images(run[images], dataset, rows)
-    captions = dataset.word_source == "captions" and -1 in positions(run[texts], dataset.ids)
+    captions = dataset.has("captions") and -1 in positions(run[texts], dataset.ids)
     every_text = relevance.match_sides(dataset, dataset.rows(), "match-text", captions)[0][0]
     rows_of(run[texts], dataset, every_text if captions else None)
     (names, asked), (items, gallery) = relevance.match_sides(dataset, rows, task, captions)

@@ -14,7 +14,7 @@ from crossrank.core.errors import CrossrankError, first_few
 from crossrank.core.importing.origin import Origin
 from crossrank.core.retrieval.results import RESULTS
 
-TASKS = ("annotate", "search", "search-any", "match-image", "match-text")
+TASKS = ("annotate", "search", "search-any", "match-image", "match-text", "like")
 # Beside our own names, those of PyTerrier and ir-measures.
 _FIELDS = {name: name for name in RESULTS.names}
 _ALIASES = {"qid": "query", "queryid": "query", "docno": "item", "docid": "item"}
@@ -24,12 +24,6 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 def field_name(header: str) -> str | None:
     key = re.sub(r"[\W_]", "", header.casefold())
     return _FIELDS.get(key) or _ALIASES.get(key)
-
-
-def as_results(frame: Any, task: str | None = None) -> pa.Table:
-    """From a pyarrow, pandas or polars table with ``query``, ``item`` and ``score`` or ``rank``."""
-    table = pa.table(frame)
-    return settle_results(table, Origin("the results", np.arange(1, len(table) + 1)), task)
 
 
 def settle_results(table: pa.Table, origin: Origin, task: str | None) -> pa.Table:
@@ -69,14 +63,17 @@ def codes(*columns: pa.Array) -> Ints:
     """(rows,): a number for each distinct row of the columns, in order of first appearance."""
     joint = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        encoded = column.dictionary_encode()
-        joint = joint * len(encoded.dictionary) + encoded.indices.to_numpy()
+        if not pc.all(pc.equal(column, column[0])).as_py():
+            encoded = column.dictionary_encode()
+            joint = joint * len(encoded.dictionary) + encoded.indices.to_numpy()
     return np.asarray(pa.array(joint).dictionary_encode().indices, np.int64)
 
 
 def repeats(lists: Ints, items: Ints) -> Ints:
     """The rows whose item is on an earlier row of the same list."""
     cells = lists * (items.max(initial=0) + 1) + items
+    if np.diff(np.sort(cells)).all():  # The usual answer, at a tenth of the cost.
+        return np.empty(0, np.int64)
     order = np.argsort(cells, kind="stable")
     return np.sort(order[1:][np.diff(cells[order]) == 0])
 
@@ -94,7 +91,7 @@ def split_by(results: pa.Table, *names: str) -> Iterator[pa.Table]:
     """The results for each distinct value of the named columns."""
     groups = codes(*(results[name].combine_chunks() for name in names))
     for group in range(groups.max() + 1):
-        yield results.filter(groups == group).combine_chunks()
+        yield results.filter(groups == group) if groups.any() else results
 
 
 def look_up(names: pa.ChunkedArray, find: Callable[[str], int | None]) -> Ints:

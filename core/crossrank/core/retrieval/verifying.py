@@ -27,7 +27,8 @@ def verify_candidates(
 ) -> pa.Table:
     """One task's candidates in ``pair``'s order, with its scores and verdicts under ``name``.
 
-    Several systems' candidates are pooled. Those with a word that the model lacks come last.
+    Several systems' candidates are pooled. Those with a word that the model lacks come last,
+    with no verdict.
     """
     task = candidates["task"][0].as_py()
     lists, items = (codes(candidates[key].combine_chunks()) for key in ("query", "item"))
@@ -53,7 +54,7 @@ def verify_candidates(
     else:
         # These images hold each query's best by the ranker, so a depth cuts where it would in all.
         asked, line = parse_queries(words, vocabulary, any_word=task == "search-any")
-        _known(line, words)
+        known = _known(line, words)
         column = image
         scores, accepted = _cells(
             lambda part: pair.judge_images(asked[part], images),
@@ -68,10 +69,13 @@ def verify_candidates(
     if pair.ranker is None and not pair.verifier.graded:
         scores = scores + 1 / (1 + ranks)  # A plain yes or no leaves each side in its old order.
     lists = codes(candidates["query"].combine_chunks())
-    order, places = rank_within(lists, scores, ranks if pair.ranker is None else column)
+    order, places = rank_within(
+        lists, scores, np.where(known & (pair.ranker is not None), column, ranks)
+    )
     ordered = candidates.take(order)
     named = [ordered["task"], pa.repeat(name, len(order)), ordered["query"], ordered["item"]]
-    return pa.table([*named, places, scores[order], accepted[order]], schema=RESULTS)
+    verdicts = pa.array(accepted[order], mask=~known[order])
+    return pa.table([*named, places, scores[order], verdicts], schema=RESULTS)
 
 
 def parse_queries(
@@ -99,7 +103,7 @@ def _known(found: Ints, words: pa.ChunkedArray) -> Bools:
             "'crossrank info MODEL --words' lists its own."
         )
     if unknown:
-        log.warning("Not accepted, since the model does not know their words: %s.", unknown)
+        log.warning("Left unverified, since the model does not know their words: %s.", unknown)
     return found >= 0
 
 
