@@ -1,16 +1,27 @@
-"""Printing to standard output."""
+"""Standard input and output."""
 
 from __future__ import annotations
 
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
+from crossrank.core import CrossrankError
 from crossrank.core.formats import shown, write_records, write_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+def file_or_input(path: Path) -> Path | BinaryIO:
+    """Where to read results from: ``-`` is standard input."""
+    if str(path) != "-":
+        return path
+    if sys.stdin.isatty():
+        raise CrossrankError("Name a file of results, or pipe them in.")
+    return sys.stdin.buffer
 
 
 def print_results(results: pa.Table, form: str) -> None:
