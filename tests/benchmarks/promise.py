@@ -25,12 +25,19 @@ def accepted_on(new, known, views, targets, seed):
     """The default pipeline's accepted words and the truth on ``new``, for each target."""
     data = Dataset(known, views)
     vocabulary, train = training_set(data, training_rows(data, maps=False), seed)
-    ranker, verifier = (choose(installed(), *choice).settings for choice in [("ranker", defaults.RANKER), ("verifier", defaults.VERIFIER)])
+    ranker, verifier = (
+        choose(installed(), *choice).settings
+        for choice in [("ranker", defaults.RANKER), ("verifier", defaults.VERIFIER)]
+    )
     model, ranked = fit_held_out(ranker, train)
     test = Dataset(new, views)
     truth = test.labels(vocabulary).yes.toarray() > 0
     for target in targets:
-        yield vocabulary, pair(model, verifier, train, ranked, target).judge_words(test.images).accepted, truth
+        yield (
+            vocabulary,
+            pair(model, verifier, train, ranked, target).judge_words(test.images).accepted,
+            truth,
+        )
 
 
 def rates(new, known, views, targets, seed):
@@ -64,7 +71,9 @@ def burst_copies(corel, encoder):
                 x, y = (rng.uniform(0, 1 - share) * side for side in photo.size)
                 crop = photo.crop((x, y, x + share * photo.width, y + share * photo.height))
                 paths.append(str(Path(work, f"{len(paths)}.jpg")))
-                ImageEnhance.Brightness(crop.resize(photo.size)).enhance(rng.uniform(0.75, 1.25)).save(paths[-1], quality=90)
+                ImageEnhance.Brightness(crop.resize(photo.size)).enhance(
+                    rng.uniform(0.75, 1.25)
+                ).save(paths[-1], quality=90)
         return np.array(rows), import_dataset(pa.table({"path": paths}), encoder=encoder)
 
 
@@ -81,7 +90,9 @@ def burst_draws(corel, rows, copies, size, draws=DRAWS):
     extra = copies.table.append_column("tags", tags).select(COLUMNS)
     for seed in range(draws):
         chosen = np.random.default_rng(seed).permutation(len(rows))[:size]
-        known = pa.concat_tables([table.take(rows[chosen]), extra.take([*2 * chosen, *2 * chosen + 1])])
+        known = pa.concat_tables(
+            [table.take(rows[chosen]), extra.take([*2 * chosen, *2 * chosen + 1])]
+        )
         new = table.take(np.setdiff1d(corel.rows(), rows[chosen]))
         yield rates(new.filter(new["tags"].is_valid()), known, corel.views, TARGETS, seed)
 
@@ -92,27 +103,53 @@ def shifted_draws(corel, size, categories=10, draws=DRAWS):
     table, codes = corel.table.select(COLUMNS).filter(tagged), corel.codes("category")[tagged]
     for seed in range(draws):
         rng = np.random.default_rng(seed)
-        chosen = rng.permutation(np.flatnonzero(np.isin(codes, rng.permutation(50)[:categories])))[:size]
+        chosen = rng.permutation(np.flatnonzero(np.isin(codes, rng.permutation(50)[:categories])))[
+            :size
+        ]
         new = table.take(np.setdiff1d(np.arange(len(table)), chosen))
-        known = pa.concat_tables([table.take(chosen), new.drop_columns("tags")], promote_options="default")
+        known = pa.concat_tables(
+            [table.take(chosen), new.drop_columns("tags")], promote_options="default"
+        )
         yield rates(new, known, corel.views, TARGETS, seed)
 
 
 def planted_tags(corel, size):
     """Accepted cells of a year on 85% of photos and a camera on 40%, both given at random."""
     rng, table = np.random.default_rng(0), corel.table.select(COLUMNS)
-    tags = [(own or []) + ["2019"] * (rng.random() < 0.85) + ["nikon"] * (rng.random() < 0.4) for own in table["tags"].to_pylist()]
+    tags = [
+        (own or []) + ["2019"] * (rng.random() < 0.85) + ["nikon"] * (rng.random() < 0.4)
+        for own in table["tags"].to_pylist()
+    ]
     table = table.set_column(0, "tags", pa.array(tags)).take(rng.permutation(len(table)))
     found = accepted_on(table[size:], table[:size], corel.views, TARGETS, 0)
-    return [int(accepted[:, [words.column("2019"), words.column("nikon")]].sum()) for words, accepted, _ in found]
+    return [
+        int(accepted[:, [words.column("2019"), words.column("nikon")]].sum())
+        for words, accepted, _ in found
+    ]
 
 
 def run(data):
     corel = dataset(data, "corel", "dinov2")
     bursts = burst_copies(corel, "dinov2")
     rows = [row(f"{size:,} photos", list(random_draws(corel, size))) for size in (300, 4500)]
-    rows += [row(f"{size} bursts of three", list(burst_draws(corel, *bursts, size))) for size in (300, 900)]
-    rows += [row(f"{size} photos of 10 categories", list(shifted_draws(corel, size))) for size in (300, 900)]
-    rows += [row("300 photos of all categories, beside untagged ones", list(shifted_draws(corel, 300, 50)))]
-    rows += [[f"Planted tags accepted, {size:,} photos", *planted_tags(corel, size)] for size in (300, 4500)]
-    print_table("Draws within 0.03 of the target; mean precision; mean recall", ["Tagged", *TARGETS], rows)
+    rows += [
+        row(f"{size} bursts of three", list(burst_draws(corel, *bursts, size)))
+        for size in (300, 900)
+    ]
+    rows += [
+        row(f"{size} photos of 10 categories", list(shifted_draws(corel, size)))
+        for size in (300, 900)
+    ]
+    rows += [
+        row(
+            "300 photos of all categories, beside untagged ones",
+            list(shifted_draws(corel, 300, 50)),
+        )
+    ]
+    rows += [
+        [f"Planted tags accepted, {size:,} photos", *planted_tags(corel, size)]
+        for size in (300, 4500)
+    ]
+    print_table(
+        "Draws within 0.03 of the target; mean precision; mean recall", ["Tagged", *TARGETS], rows
+    )

@@ -13,13 +13,22 @@ from .data.queries import Queries as Queries
 from .data.splits import assign_folds as assign_folds
 from .data.training import Training as Training
 from .data.vocabulary import Vocabulary as Vocabulary
+from .data.vocabulary import word_key as word_key
 from .errors import CrossrankError as CrossrankError
 from .errors import did_you_mean as did_you_mean
 from .errors import first_few as first_few
+from .errors import printable as printable
+from .formats import write_records as write_records
 from .hooks import API_VERSION as API_VERSION
 from .hooks import Register as Register
 from .hooks import hookimpl as hookimpl
 from .importing.headers import column_name as column_name
+from .importing.photos import open_photo as open_photo
+from .importing.photos import photo_file as photo_file
+from .importing.rows import check_rows as check_rows
+from .importing.suffixes import PHOTO_SUFFIXES as PHOTO_SUFFIXES
+from .importing.suffixes import RAW_SUFFIXES as RAW_SUFFIXES
+from .importing.text_cells import respell as respell
 from .importing.text_files import read_text as read_text
 from .interfaces import DescribesTopics as DescribesTopics
 from .interfaces import Encoder as Encoder
@@ -55,6 +64,8 @@ from .numerics.kmeans import kmeans as kmeans
 from .numerics.kmeans import nearest_centres as nearest_centres
 from .numerics.least_squares import Regression as Regression
 from .numerics.least_squares import regress as regress
+from .numerics.logistic import fit_logistic as fit_logistic
+from .numerics.logistic import sigmoid as sigmoid
 from .numerics.mixtures import BagMixture as BagMixture
 from .numerics.neighbours import Neighbours as Neighbours
 from .numerics.reduction import Reduction as Reduction
@@ -70,3 +81,4 @@ from .retrieval.model import Model as Model
 from .settings import Settings as Settings
 from .settings import setting as setting
 from .state import State as State
+from .store import replacing as replacing

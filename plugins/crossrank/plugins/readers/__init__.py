@@ -9,7 +9,6 @@ def register_readers(register: Register) -> None:
     register("arrow", f"{__name__}.arrow:Arrow")
     register("coco", f"{__name__}.coco:Coco")
     register("csv", f"{__name__}.delimited:Csv")
-    register("folder", f"{__name__}.folder:Folder")
     register("jsonl", f"{__name__}.json_lines:JsonLines")
     register("mat", f"{__name__}.matrices:Mat")
     register("npz", f"{__name__}.matrices:Npz")

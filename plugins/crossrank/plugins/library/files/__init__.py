@@ -1,0 +1,1 @@
+"""Photos and sidecars on disk: finding them, and reading and writing their keywords."""
