@@ -11,8 +11,9 @@ from cca_zoo.nonparametric import KCCA
 from sklearn import cross_decomposition
 
 from crossrank.core import Sphere, unit_rows
-from crossrank.core.comparing.comparison import CHANCE, PERCENTS
+from crossrank.core.comparing.comparison import CHANCE
 from crossrank.core.comparing.details import THRESHOLDS
+from crossrank.core.comparing.measured import PERCENTS
 from crossrank.core.retrieval import metrics
 from crossrank.core.retrieval.fitted import training_rows, training_set
 from crossrank.core.retrieval.ranking import top_ranked

@@ -19,7 +19,7 @@ def records(run):
 def test_from_a_table_to_results(cli, scenes):
     assert cli("import", scenes.table, "-o", "d", "--encoder", "grid").out == ""
     fitted = cli("fit", "d", "-o", "m", "--ranker", "plsa:topics=8", "--verifier", "elm")
-    assert "accepted tags have precision" in fitted.err
+    assert "expect accepted tags to have precision" in fitted.err
 
     tags = {row["path"]: row["tags"].split(";") for row in csv.DictReader(scenes.table.open())}
     found = records(cli("annotate", "m", "d", "--split", "test", "--top", 3, "--format", "jsonl"))

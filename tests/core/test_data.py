@@ -99,8 +99,11 @@ def test_bursts_and_given_groups_join():
     given = np.full(150, -1)
     given[[0, 149]] = 7
     expected = np.arange(150) // 3 % 49
-    np.testing.assert_array_equal(find_groups(vectors, given), expected)
+    np.testing.assert_array_equal(find_groups(Images.of(vectors), given), expected)
 
 
 def test_few_dimensions_do_not_chain_everything_together():
-    assert np.bincount(find_groups(np.random.default_rng(0).normal(size=(400, 2)))).max() <= 20
+    assert (
+        np.bincount(find_groups(Images.of(np.random.default_rng(0).normal(size=(400, 2))))).max()
+        <= 20
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from crossrank.core import Images
 from crossrank.core.data.splits import find_groups
 from crossrank.registry import fit, import_dataset
 from tests.planted import figure
@@ -31,7 +32,7 @@ def dataset(vectors, tags):
 def test_copies_far_below_the_fixed_cosine_are_grouped():
     rng = np.random.default_rng(0)
     copies = np.repeat(rng.normal(size=(60, 200)), 3, axis=0) + 0.4 * rng.normal(size=(180, 200))
-    np.testing.assert_array_equal(find_groups(copies), np.repeat(np.arange(60), 3))
+    np.testing.assert_array_equal(find_groups(Images.of(copies)), np.repeat(np.arange(60), 3))
 
 
 @pytest.mark.parametrize("target", [0.7, 0.85])

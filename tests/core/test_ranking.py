@@ -77,18 +77,19 @@ def test_a_plugins_bad_scores_are_refused(vector, message):
 
 def test_the_cut_is_the_last_with_a_wilson_bound_above_the_target():
     rng = np.random.default_rng(0)
-    probabilities = np.linspace(1, 0, 200)
-    truth = rng.random(200) < probabilities
-    level = 2 * norm.cdf(1) - 1
-    bounds = [
-        binomtest(truth[:n].sum(), n).proportion_ci(level, "wilson").low for n in range(1, 201)
-    ]
-    last = np.flatnonzero(np.array(bounds) >= 0.8)[-1]
-    cut, expected = precision_cut(probabilities, truth, 0.8)
+    probabilities = np.linspace(1, 0.4, 200)
+    truth = rng.random(200) < probabilities**0.5
+
+    def bounds(z):
+        tests = (binomtest(truth[:n].sum(), n) for n in range(1, 201))
+        return np.array([test.proportion_ci(2 * norm.cdf(z) - 1, "wilson").low for test in tests])
+
+    last = np.flatnonzero((bounds(1) >= 0.8) & (bounds(2.5) >= 0.77))[-1]
+    cut, expected = precision_cut(probabilities[:, None], truth[:, None], 0.8)
     assert cut == probabilities[last]
     assert expected.precision == pytest.approx(truth[: last + 1].mean())
 
 
 def test_easy_data_is_not_padded_with_wrong_tags():
-    probabilities = np.append(np.full(100, 0.99), np.linspace(0.1, 0, 100))
+    probabilities = np.append(np.full(100, 0.99), np.linspace(0.1, 0, 100))[:, None]
     assert precision_cut(probabilities, probabilities > 0.5, 0.8)[0] == 0.99

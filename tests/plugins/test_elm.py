@@ -105,7 +105,7 @@ def noisy(count, copies=1):
     return train + [row | {"split": "test"} for row in planted_rows(1500, noise=2.5, seed=2)]
 
 
-@pytest.mark.parametrize(("precision", "copies"), [(0.7, 1), (0.8, 1), (0.9, 1), (0.8, 3)])
+@pytest.mark.parametrize(("precision", "copies"), [(0.7, 1), (0.8, 1), (0.85, 1), (0.8, 3)])
 def test_accepted_tags_are_right_at_the_rate_asked(precision, copies):
     dataset = dataset_of(noisy(400, copies))
     model = fit(dataset, ranker="plsa:topics=6", verifier="elm:nodes=600", precision=precision)

@@ -131,7 +131,9 @@ class HeldOut(Faulty):
             np.fill_diagonal(distances, np.inf)
             return model, train.labels.yes.toarray()[distances.argmin(axis=1)]
         held = train.hold_out(lambda fit, out: self.fit(train[fit]).score_words(train.images[out]))
-        return self.fit(train[train.folds > 0]) if self.fault == "another model" else model, held
+        return self.fit(
+            train[np.arange(len(train)) % 5 > 0]
+        ) if self.fault == "another model" else model, held
 
 
 @attrs.frozen

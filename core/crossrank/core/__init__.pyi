@@ -75,6 +75,7 @@ from .numerics.reduction import unit_rows as unit_rows
 from .numerics.targets import Targets as Targets
 from .parallel import blocks as blocks
 from .parallel import map_parallel as map_parallel
+from .parallel import map_parts as map_parts
 from .parallel import one_blas_thread as one_blas_thread
 from .parallel import progress as progress
 from .retrieval.model import Model as Model

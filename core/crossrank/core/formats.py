@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = tuple[Any, ...]
+_PAGE = 50_000
 
 # A spreadsheet runs a cell that starts so. Leading quotes count too, so the escape can be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -26,11 +27,14 @@ _NOT_IN_TREC = re.compile(r"[\s%]")
 
 def write_table(table: pa.Table, form: str, out: TextIO) -> None:
     """Write as ``table``, ``json``, ``jsonl``, ``csv``, ``trec`` (results) or ``qrels``."""
-    batches = (
-        zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        for batch in table.to_batches(max_chunksize=8192)
-    )
-    write_records(table.column_names, batches, form, out)
+    write_batches(table.column_names, table.to_batches(max_chunksize=8192), form, out)
+
+
+def write_batches(
+    names: Sequence[str], batches: Iterable[pa.RecordBatch], form: str, out: TextIO
+) -> None:
+    rows = (zip(*(batch[name].to_pylist() for name in names), strict=True) for batch in batches)
+    write_records(names, rows, form, out)
 
 
 def write_records(
@@ -41,7 +45,11 @@ def write_records(
 
     match form:
         case "table":
-            _write_aligned(names, list(chain.from_iterable(batches)), out)
+            # Columns are aligned a page at a time, so that long results stream.
+            waiting = chain.from_iterable(batches)
+            _write_aligned(names, list(islice(waiting, _PAGE)), out)
+            while page := list(islice(waiting, _PAGE)):
+                _write_aligned(names, page, out, header=False)
         case "json":
             everything = records(chain.from_iterable(batches))
             out.write(json.dumps(everything, indent=1, ensure_ascii=False) + "\n")
@@ -108,7 +116,7 @@ def _width(text: str) -> int:
     )
 
 
-def _write_aligned(names: Sequence[str], rows: list[Row], out: TextIO) -> None:
+def _write_aligned(names: Sequence[str], rows: list[Row], out: TextIO, header: bool = True) -> None:
     columns = []
     for position, name in enumerate(names):
         values = [row[position] for row in rows]
@@ -118,4 +126,5 @@ def _write_aligned(names: Sequence[str], rows: list[Row], out: TextIO) -> None:
         numeric = any(type(value) in (int, float) for value in values[:100])
         padding = (" " * (widest - width) for width in widths)
         columns.append([p + c if numeric else c + p for c, p in zip(cells, padding, strict=True)])
-    out.write("".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True)))
+    lines = islice(zip(*columns, strict=True), 0 if header else 1, None)
+    out.write("".join("  ".join(row).rstrip() + "\n" for row in lines))

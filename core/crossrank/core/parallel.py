@@ -5,8 +5,9 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -16,6 +17,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _worker = threading.local()
+_executor: ContextVar[Executor | None] = ContextVar("executor", default=None)
+_IN_FLIGHT = 256
 
 
 def blocks(count: int, size: int) -> list[slice]:
@@ -58,18 +61,43 @@ def map_parallel(function: Callable[[T], R], items: Iterable[T], ahead: int = 4)
     if getattr(_worker, "busy", False):
         yield from map(function, items)
         return
-    running: deque[Future[R]] = deque()
     with one_blas_thread():
-        try:
-            for item in items:
-                running.append(_pool(os.getpid()).submit(function, item))
-                if len(running) > ahead * thread_count():
-                    yield running.popleft().result()
-            while running:
+        yield from _in_order(_pool(os.getpid()), function, items, ahead * thread_count())
+
+
+@contextmanager
+def spreading(executor: Executor | None) -> Iterator[None]:
+    """Within the block, ``map_parts`` sends its work to ``executor``."""
+    token = _executor.set(executor or _executor.get())
+    try:
+        yield
+    finally:
+        _executor.reset(token)
+
+
+def map_parts(
+    function: Callable[[T], R], parts: Iterable[T], here: Callable[..., Iterator[R]] = map
+) -> Iterator[R]:
+    """``map`` over coarse parts of a job: on other machines if an executor is in use, or else by
+    ``here``. ``function`` must return all that it finds, and change nothing."""
+    executor = _executor.get()
+    return _in_order(executor, function, parts, _IN_FLIGHT) if executor else here(function, parts)
+
+
+def _in_order(
+    executor: Executor, function: Callable[[T], R], items: Iterable[T], ahead: int
+) -> Iterator[R]:
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(executor.submit(function, item))
+            if len(running) > ahead:
                 yield running.popleft().result()
-        finally:
-            for future in running:
-                future.cancel()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:

@@ -1,5 +1,7 @@
 """Saving without pickle: an attrs object becomes plain JSON and a list of arrays."""
 
+import json
+from hashlib import sha256
 from typing import Any
 
 import attrs
@@ -88,3 +90,12 @@ def unpack(value: Any, arrays: list[Floats]) -> Any:
                     "versions that its manifest.json lists, or fit it again."
                 ) from error
     return value
+
+
+def digest(value: object) -> str:
+    """A hash of all that would be saved."""
+    arrays: list[Floats] = []
+    found = sha256(json.dumps(pack(value, arrays)).encode())
+    for array in arrays:
+        found.update(np.ascontiguousarray(array).data)
+    return found.hexdigest()

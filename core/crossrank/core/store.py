@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -194,3 +195,10 @@ def _checksum(path: Path) -> int:
 
 def _manifest_checksum(manifest: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
+
+
+def reserve(path: Path) -> None:
+    """Claim a mapped file's disk space now: running out later would kill the process."""
+    if sys.platform == "linux":
+        with path.open("r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, path.stat().st_size)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from crossrank import registry
-from crossrank.cli.options import Accepted, ModelPath, ResultFormat, Split, Top
-from crossrank.cli.output import print_results
+from crossrank.cli.options import Accepted, Cluster, ModelPath, ResultFormat, Split, Top
+from crossrank.cli.output import stream_results
 from crossrank.core.store import MANIFEST
 
 
@@ -26,11 +26,15 @@ def command(
             metavar="TEXT", help="With siglip, also offer this untrained tag, unverified."
         ),
     ] = None,
+    cluster: Cluster = None,
     form: ResultFormat = "table",
 ) -> None:
     """List the best words for each image."""
     loaded = registry.load_model(model)
     stored = len(sources) == 1 and (sources[0] / MANIFEST).exists()
     data = registry.load_dataset(sources[0]) if stored else registry.load_photos(sources, loaded)
-    found = loaded.annotate(data, top=top, split=split, accepted=accepted, new_words=word or ())
-    print_results(found, form)
+    with registry.connect(cluster) as executor:
+        found = loaded.annotate_batches(
+            data, top=top, split=split, accepted=accepted, new_words=word or (), executor=executor
+        )
+        stream_results(found, form)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crossrank import registry
-from crossrank.cli.options import DatasetPath, ReportFormat
+from crossrank.cli.options import Cluster, DatasetPath, ReportFormat, spec_option
 from crossrank.cli.output import print_records, print_report
 from crossrank.core import CrossrankError
 
@@ -18,14 +18,14 @@ def command(
     dataset: DatasetPath,
     ranker: Annotated[
         list[str] | None,
-        typer.Option(metavar="SPEC", help="Repeat for each. Default: all rankers and mappers."),
+        spec_option("ranker", "Repeat for each. Default: all rankers and mappers."),
     ] = None,
     mapper: Annotated[
-        list[str] | None, typer.Option(metavar="SPEC", help="Repeat for each. Adds the match task.")
+        list[str] | None, spec_option("mapper", "Repeat for each. Adds the match task.")
     ] = None,
     verifier: Annotated[
         list[str] | None,
-        typer.Option(metavar="SPEC|none", help="Repeat for each. Default: that of 'fit'."),
+        spec_option("verifier", "Repeat for each. Default: that of 'fit'."),
     ] = None,
     topics: Annotated[
         str, typer.Option(metavar="N,N", help="Run rankers that have topics at each number.")
@@ -41,6 +41,7 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with plots.")
     ] = None,
+    cluster: Cluster = None,
     form: ReportFormat = "table",
 ) -> None:
     """Measure several systems on the same rows, with intervals and paired tests."""
@@ -53,16 +54,18 @@ def command(
         from crossrank.core.comparing.report import check_report_target
 
         check_report_target(report)
-    comparison = registry.compare(
-        dataset,
-        ranker or (),
-        mapper or (),
-        verifier or None,
-        topics=[int(count) for count in counts],
-        seeds=seeds,
-        folds=folds,
-        precision=precision,
-    )
+    with registry.connect(cluster) as executor:
+        comparison = registry.compare(
+            dataset,
+            ranker or (),
+            mapper or (),
+            verifier or None,
+            topics=[int(count) for count in counts],
+            seeds=seeds,
+            folds=folds,
+            precision=precision,
+            executor=executor,
+        )
     if report:
         comparison.report(report)
         log.info("Wrote %s.", report)

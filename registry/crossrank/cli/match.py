@@ -6,7 +6,7 @@ import typer
 
 from crossrank import registry
 from crossrank.cli.options import DatasetPath, ModelPath, ResultFormat, Split, Top
-from crossrank.cli.output import print_results
+from crossrank.cli.output import stream_results
 
 
 def command(
@@ -21,4 +21,4 @@ def command(
 ) -> None:
     """List the best texts for each image, or images for each text."""
     loaded, data = registry.load_model(model), registry.load_dataset(dataset)
-    print_results(loaded.match(data, source, top=top, split=split), form)
+    stream_results(loaded.match_batches(data, source, top=top, split=split), form)

@@ -73,3 +73,6 @@ ResultFormat = Annotated[
 ReportFormat = Annotated[
     Literal["table", "json", "csv"], typer.Option("--format", help="How to print it.")
 ]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
+]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from crossrank.core import CrossrankError
-from crossrank.core.formats import shown, write_records, write_table
+from crossrank.core.formats import shown, write_batches, write_records, write_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,6 +27,16 @@ def file_or_input(path: Path) -> Path | BinaryIO:
 
 def print_results(results: pa.Table, form: str) -> None:
     print_report(results.drop_columns(["task", "ranker"]) if form == "table" else results, form)
+
+
+def stream_results(batches: Iterator[pa.RecordBatch], form: str) -> None:
+    """Print each batch as it comes. There is at least one."""
+    first = next(batches)
+    names = first.schema.names
+    if form == "table":
+        unverified = 0 < first["accepted"].null_count == len(first)
+        names = [n for n in names if n not in ("task", "ranker", "accepted" * unverified)]
+    write_batches(names, chain([first], batches), form, sys.stdout)
 
 
 def print_report(report: pa.Table, form: str) -> None:

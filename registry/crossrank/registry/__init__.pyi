@@ -2,6 +2,7 @@ from .building import fuse as fuse
 from .catalogue import check_plugin as check_plugin
 from .catalogue import describe_plugin as describe_plugin
 from .catalogue import list_plugins as list_plugins
+from .cluster import connect as connect
 from .composing import from_sklearn as from_sklearn
 from .composing import qrels as qrels
 from .composing import read_results as read_results

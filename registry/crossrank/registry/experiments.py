@@ -1,6 +1,7 @@
 """Comparing systems, and searching for settings."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from crossrank.core import CrossrankError, Dataset, Mapper, Ranker, Settings, Ve
 from crossrank.core.comparing.comparison import Comparison
 from crossrank.core.comparing.trials import plan_trials
 from crossrank.core.data.training import FOLDS
+from crossrank.core.parallel import spreading
 from crossrank.core.retrieval.measuring import CALIBRATION
 from crossrank.core.retrieval.recipe import DEFAULT_PRECISION, check_precision
 from crossrank.registry import defaults
@@ -34,6 +36,7 @@ def compare(
     seeds: int | None = None,
     folds: int | None = None,
     precision: float = DEFAULT_PRECISION,
+    executor: Executor | None = None,
     registry: Registry | None = None,
 ) -> Comparison:
     """Every ranker and mapper, alone and with each verifier, on the same held-out rows.
@@ -59,7 +62,8 @@ def compare(
         seeds = 3 if data.in_split("test").any() and not folds else 1
     trials = plan_trials(data, maps, range(seeds), folds)
     matches = bool(mappers) or not has_words or data.word_source == "captions"
-    return Comparison.run(data, trials, systems, judges, precision, matches)
+    with spreading(executor):
+        return Comparison.run(data, trials, systems, judges, precision, matches)
 
 
 def tune(
@@ -112,7 +116,7 @@ def tune(
     offered = {
         key
         for own in run(trials[:1], dict([*systems.items()][:1])).runs.values()
-        for key in own.measures[0]
+        for key in own[0].measures
     }
     wanted = sorted(key for key in offered if key[1].lower() == metric.lower())
     if not wanted:

@@ -1,6 +1,7 @@
 """Fitting and loading models."""
 
 import logging
+from concurrent.futures import Executor
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -15,6 +16,7 @@ from crossrank.core import (
     first_few,
     store,
 )
+from crossrank.core.parallel import spreading
 from crossrank.core.retrieval.pairing import Pair
 from crossrank.core.retrieval.recipe import DEFAULT_PRECISION, Provider, Recipe
 from crossrank.registry import defaults
@@ -34,6 +36,7 @@ def fit(
     verifier: str | Verifier | None = None,
     precision: float | None = None,
     seed: int = 0,
+    executor: Executor | None = None,
     registry: Registry | None = None,
 ) -> Model:
     """Fit on every usable row outside the test split, and store the model at ``output`` if given.
@@ -59,7 +62,8 @@ def fit(
     recipe = Recipe(chosen, judge, DEFAULT_PRECISION if precision is None else precision, seed)
     if output is not None:
         store.check_target(Path(output), "model")
-    model = Model.fit(recipe, data)
+    with spreading(executor):
+        model = Model.fit(recipe, data)
     _report_verifier(model, asked=precision is not None)
     if output is not None:
         model.save(output)

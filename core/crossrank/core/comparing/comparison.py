@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +11,22 @@ import attrs
 import numpy as np
 import pyarrow as pa
 
-from crossrank.core.comparing.details import Details, by_threshold
+from crossrank.core.comparing.measured import CURVE, Run, chance
 from crossrank.core.comparing.statistics import holm, interval, paired_p, pooled
-from crossrank.core.comparing.trials import Trial, fit_systems, timed
+from crossrank.core.comparing.trials import Trial, fit_systems
 from crossrank.core.data.dataset import Dataset
-from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import Mapper, Ranker, Verifier
-from crossrank.core.parallel import progress
-from crossrank.core.retrieval.fitted import Fitted
-from crossrank.core.retrieval.matching import prepare_matching
-from crossrank.core.retrieval.measuring import CALIBRATION, Exam, Measures, RankMetrics
-from crossrank.core.retrieval.metrics import Measure, percentage_score
-from crossrank.core.retrieval.pairing import Pair, judge_words
-from crossrank.core.retrieval.scoring import image_blocks
+from crossrank.core.parallel import map_parts, progress
+from crossrank.core.retrieval.measuring import CALIBRATION, Exam
+from crossrank.core.retrieval.metrics import Measure
 
 Name = tuple[str, str | None]
 CHANCE: Name = ("chance", None)
-PERCENTS = range(10, 101, 10)
-_CURVE: RankMetrics = {f"{p}%": partial(percentage_score, percent=p) for p in PERCENTS}
 _FIGURES = ("value", "low", "high", "seed_sd", "p_best", "p_verifier", "fit_seconds", "query_ms")
 COMPARISON = pa.schema(
     dict.fromkeys(("ranker", "verifier", "task", "metric"), pa.string())
     | dict.fromkeys(_FIGURES, pa.float64())
 )
-
-
-@attrs.define
-class Runs:
-    """One system's results in each trial."""
-
-    measures: list[Measures] = attrs.Factory(list)
-    fit_seconds: list[float] = attrs.Factory(list)
-    query_ms: list[float] = attrs.Factory(list)
-    details: Details | None = None
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -54,7 +37,7 @@ class Comparison:
     method: str
     trials: Sequence[Trial]
     settings: dict[str, Ranker | Mapper]
-    runs: dict[Name, Runs]
+    runs: dict[Name, list[Run]]
 
     @classmethod
     def run(
@@ -68,35 +51,23 @@ class Comparison:
         details: bool = True,
     ) -> "Comparison":
         """With ``matches``, images and texts are matched too. ``details`` feed the report."""
-        runs: dict[Name, Runs] = defaultdict(Runs)
-        systems = (
-            (trial, system)
-            for trial in trials
-            for system in fit_systems(dataset, trial, rankers, verifiers, precision)
-        )
-        chance: dict[int, Measures] = {}
-        for trial, system in progress(
-            systems, "Comparing", len(trials) * len(rankers) * (1 + len(verifiers))
-        ):
-            own, fitted = runs[system.ranker, system.verifier], system.fitted
-            exam = Exam.of(fitted, dataset, trial.test)
-            measures, seconds = _measure(exam, fitted, matches and not system.verifier)
-            if details and exam.answerable:
-                own.details = own.details or Details.of(exam, fitted)
-                measures |= (
-                    by_threshold(exam, fitted.ranker) if isinstance(fitted.ranker, Pair) else {}
-                )
-            own.measures.append(measures)
-            own.fit_seconds.append(system.fit_seconds)
-            own.query_ms.append(1000 * seconds / len(trial.test))
-            if trial.fold not in chance:
-                chance[trial.fold] = _chance(exam, fitted, matches)
-        runs[CHANCE] = Runs([chance[trial.fold] for trial in trials])
-        folds, seeds = len(chance), len(trials) // len(chance)
+
+        def run_trial(trial: Trial) -> dict[Name, Run]:
+            found = {}
+            systems = fit_systems(dataset, trial, rankers, verifiers, precision)
+            for system in progress(systems, "Systems", len(rankers) * (1 + len(verifiers))):
+                exam = Exam.of(system.fitted, dataset, trial.test)
+                found[system.ranker, system.verifier] = Run.of(system, exam, matches, details)
+            return found | {CHANCE: Run(chance(exam, system.fitted, matches))}
+
+        results = list(progress(map_parts(run_trial, trials), "Trials", len(trials)))
+        runs = {name: [result[name] for result in results] for name in results[0]}
+        folds = len({trial.fold for trial in trials})
+        seeds = len(trials) // folds
         rows = sum(len(trial.test) for trial in trials) // seeds
         method = f"{folds} folds of {rows:,} training rows" if folds > 1 else f"{rows:,} test rows"
         return cls(
-            dataset.name, f"{method}, {seeds} seed{'s' * (seeds > 1)}", trials, rankers, dict(runs)
+            dataset.name, f"{method}, {seeds} seed{'s' * (seeds > 1)}", trials, rankers, runs
         )
 
     def __repr__(self) -> str:
@@ -112,9 +83,9 @@ class Comparison:
         """``low`` and ``high`` bound the 95% interval. ``p_best`` tests a system against the best,
         with Holm's correction, and ``p_verifier`` a pair against its ranker alone."""
         keys = dict.fromkeys(
-            key for own in self.runs.values() for trial in own.measures for key in trial
+            key for own in self.runs.values() for run in own for key in run.measures
         )
-        figures = [key for key in keys if key[0] != "threshold" and key[1] not in _CURVE]
+        figures = [key for key in keys if key[0] != "threshold" and key[1] not in CURVE]
         return pa.Table.from_pylist([row for key in figures for row in self._rows(key)], COMPARISON)
 
     def report(self, path: str | Path) -> None:
@@ -125,9 +96,9 @@ class Comparison:
 
     def _by_fold(self, name: Name, key: tuple[str, str]) -> list[list[Measure]]:
         folds: dict[int, list[Measure]] = defaultdict(list)
-        for trial, measures in zip(self.trials, self.runs[name].measures, strict=True):
-            if key in measures:
-                folds[trial.fold].append(measures[key])
+        for trial, run in zip(self.trials, self.runs[name], strict=True):
+            if key in run.measures:
+                folds[trial.fold].append(run.measures[key])
         return list(folds.values())
 
     def _rows(self, key: tuple[str, str]) -> list[dict[str, Any]]:
@@ -157,34 +128,12 @@ class Comparison:
                 np.std(seeds, ddof=1) if len(seeds) > 1 and np.isfinite(seeds).all() else None,
                 against_best.get(name),
                 alone and paired_p(alone, measure),
-                *(np.median(times) if times else None for times in (own.fit_seconds, own.query_ms)),
+                _median([run.fit_seconds for run in own]),
+                _median([run.query_ms for run in own]),
             ]
             rows.append(dict(zip(COMPARISON.names, [*name, *key, *figures], strict=True)))
         return rows
 
 
-def _measure(exam: Exam, fitted: Fitted, matches: bool) -> tuple[Measures, float]:
-    """The figures, and the seconds that answering for every test image takes."""
-    measures: Measures = {}
-    images, ranker = exam.dataset.images[exam.rows], fitted.ranker
-    if not (matches or exam.answerable):
-        raise CrossrankError(f"The held-out rows of {exam.dataset.name} have no words to judge by.")
-    if matches:
-        matching, seconds = timed(lambda: prepare_matching(fitted, exam.dataset, exam.rows))
-        measures = exam.match(matching, more=_CURVE)
-    if exam.answerable:
-        _, seconds = timed(
-            lambda: all(
-                judge_words(ranker, images[part], exam.words) for part in image_blocks(len(images))
-            )
-        )
-        measures = exam.annotation(ranker) | exam.search(ranker) | measures
-    return measures, seconds
-
-
-def _chance(exam: Exam, fitted: Fitted, matches: bool) -> Measures:
-    """A random order; for annotation, the commonest words."""
-    measures = exam.annotation_by_frequency(fitted) | exam.search(None) if exam.answerable else {}
-    if matches:
-        measures |= exam.match(prepare_matching(fitted, exam.dataset, exam.rows), True, _CURVE)
-    return measures
+def _median(times: list[float | None]) -> float | None:
+    return None if None in times else float(np.median(np.array(times)))

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import matplotlib
 from matplotlib.figure import Figure
 
-from crossrank.core.comparing.comparison import CHANCE, PERCENTS, Comparison, Name
+from crossrank.core.comparing.comparison import CHANCE, Comparison, Name
 from crossrank.core.comparing.details import THRESHOLDS
+from crossrank.core.comparing.measured import PERCENTS
 
 Lines = dict[str, list[tuple[float, float]]]
 _SIZES = ("topics", "components")
@@ -30,7 +31,7 @@ def plots(comparison: Comparison) -> Iterator[str]:
         )
     lines = {
         label(name): [tuple(point) for point in own.details.reliability]
-        for name, own in comparison.runs.items()
+        for name, (own, *_) in comparison.runs.items()
         if own.details and own.details.reliability is not None
     }
     yield from _plot(

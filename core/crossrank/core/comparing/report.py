@@ -28,7 +28,7 @@ def check_report_target(path: Path) -> None:
 
 def write_report(comparison: Comparison, path: Path) -> None:
     check_report_target(path)
-    details = {name: own.details for name, own in comparison.runs.items() if own.details}
+    details = {name: own.details for name, (own, *_) in comparison.runs.items() if own.details}
     scores = {name: comparison.measure(name, ("search", "word mAP")) for name in details}
     best = max(details, key=lambda name: getattr(scores[name], "value", 0), default=None)
     words = zip(*(own.words for own in details.values()), strict=True)

@@ -17,6 +17,7 @@ from crossrank.core.retrieval.evaluation import split_folds
 from crossrank.core.retrieval.fitted import Fitted, training_rows, training_set, usable_rows
 from crossrank.core.retrieval.fitting import fit_held_out, fit_ranker
 from crossrank.core.retrieval.mapped import as_ranker
+from crossrank.core.retrieval.measuring import exam_rows
 from crossrank.core.retrieval.recipe import pair
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ def plan_trials(
     if not seeds or (folds is not None and folds < 2):
         raise CrossrankError("A comparison needs at least one seed, and two folds if any.")
     parts = (
-        [(train, test)]
+        [(train, exam_rows(test))]
         if len(test) and not folds
         else split_folds(dataset, train, folds or FOLDS, seeds[0])
     )

@@ -17,6 +17,7 @@ from crossrank.core import store
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
 from crossrank.core.data.images import IMAGE_VIEWS, Images
 from crossrank.core.data.labels import Labels, indicator
+from crossrank.core.data.stored import Stored
 from crossrank.core.data.training import Training
 from crossrank.core.data.vectors import column_vectors, gather
 from crossrank.core.data.vocabulary import Vocabulary, caption_words
@@ -50,17 +51,23 @@ class Dataset:
     name: str = "the dataset"
     # Turns a view's spec back into its encoder. The registry supplies it.
     build_encoder: Callable[[str], Any] | None = None
+    source: Stored | None = None
 
     @classmethod
     def open(cls, path: str | Path) -> "Dataset":
         """Map a dataset folder into memory."""
-        manifest = store.read_manifest(Path(path), "dataset")
-        parts = [
-            pa.ipc.open_file(pa.memory_map(str(Path(path, file["name"])))).read_all()
-            for file in manifest["files"]
-        ]
-        views = {name: View(**view) for name, view in manifest["views"].items()}
-        return cls(pa.concat_tables(parts), views, str(path))
+        stored = Stored.open(Path(path))
+        views = {name: View(**view) for name, view in stored.manifest["views"].items()}
+        return cls(stored.table, views, str(path), source=stored)
+
+    @property
+    def stored(self) -> Stored | None:
+        """The folder that holds exactly these rows, if one does."""
+        return self.source if self.source and self.source.table is self.table else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = self.stored or self.table
+        return _rebuild, (rows, self.views, self.name, self.build_encoder)
 
     @classmethod
     def from_frame(cls, frame: Any, *, like: "Dataset | None" = None) -> "Dataset":
@@ -134,10 +141,9 @@ class Dataset:
     def ids(self) -> pa.Array:
         return self.table["id"].combine_chunks()
 
-    @property
+    @cached_property
     def images(self) -> Images:
-        views = [view for view in IMAGE_VIEWS if self.has(view)]
-        return Images(self.table.select(views), np.arange(len(self)))
+        return Images.among(self.stored or self.table, np.arange(len(self)))
 
     def text_vectors(self, rows: Ints) -> Floats:
         return column_vectors(gather(self.table["text_vector"], rows))
@@ -224,6 +230,11 @@ class Dataset:
         if self.has(column):
             return self.table[column].combine_chunks()
         return pa.nulls(len(self), pa.list_(pa.string()))
+
+
+def _rebuild(rows: Stored | pa.Table, *fields: Any) -> Dataset:
+    stored = rows if isinstance(rows, Stored) else None
+    return attrs.evolve(Dataset(stored.table if stored else rows, *fields), source=stored)
 
 
 def word_table(vocabulary: Vocabulary, counts: Floats, **more: pa.Array) -> pa.Table:

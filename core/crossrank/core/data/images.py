@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from crossrank.core.arrays import Bools, Floats, Ints
 from crossrank.core.data.bags import Bags
+from crossrank.core.data.stored import Stored
 from crossrank.core.data.vectors import (
     column_regions,
     column_vectors,
@@ -26,6 +28,17 @@ class Images:
 
     _table: pa.Table
     _rows: Ints
+    _stored: Stored | None = None
+
+    @classmethod
+    def among(cls, source: Stored | pa.Table, rows: Ints) -> "Images":
+        table = source.table if isinstance(source, Stored) else source
+        views = table.select([view for view in IMAGE_VIEWS if view in table.column_names])
+        return cls(views, rows, source if isinstance(source, Stored) else None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Stored rows reach another process as a reference to their folder."""
+        return Images.among, (self._stored or self._table, self._rows)
 
     @classmethod
     def of(
@@ -45,7 +58,7 @@ class Images:
         return len(self._rows)
 
     def __getitem__(self, rows: slice | Ints | Bools) -> "Images":
-        return Images(self._table, self._rows[rows])
+        return Images(self._table, self._rows[rows], self._stored)
 
     @property
     def has_vectors(self) -> bool:

@@ -45,8 +45,7 @@ class Labels(State):
         return len(self.complete)
 
     def __getitem__(self, rows: slice | Ints | Bools) -> "Labels":
-        chosen = np.arange(len(self))[rows]
-        return Labels(self.yes[chosen], self.rejected[chosen], self.complete[chosen])
+        return Labels(self.yes[rows], self.rejected[rows], self.complete[rows])
 
     @property
     def words(self) -> int:

@@ -30,6 +30,7 @@ class Prompts(State):
     words: Floats
     columns: tuple[int, int]
     mean: Floats
+    spread: float
     coefficients: Floats
     commonness: Floats
 
@@ -39,27 +40,32 @@ class Prompts(State):
         vectors, sample = images[rows].vectors, labels[rows]
         start, stop, _ = columns.indices(vectors.shape[1])
         mean, commonness = vectors[:, columns].mean(axis=0), logit(labels.frequencies)
-        bare = cls(words, (start, stop), mean, np.zeros(0), commonness)
+        spread = max(float(((vectors[:, columns] - mean) @ words.T).std()), 1e-6)
+        bare = cls(words, (start, stop), mean, spread, np.zeros(0), commonness)
         truth = sample.yes.toarray() > 0
         kept, weights = sample_cells(truth, sample.known(), np.zeros(1), np.random.default_rng(0))
-        terms = [np.ones(1), bare._closeness(vectors, words), commonness]
+        terms = [np.ones(1), bare._closeness(bare.shared(vectors), words), commonness]
         features = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in terms])
         prior = np.array([-1.0, 1.5, 1.0])
         return attrs.evolve(bare, coefficients=fit_logistic(features, truth[kept], weights, prior))
 
     def known(self, vectors: Floats) -> Floats:
         """(images, words): probabilities from each word's text and frequency alone."""
-        return self._probabilities(vectors, self.words, self.commonness)
+        return self._probabilities(self.shared(vectors), self.words, self.commonness)
+
+    def shared(self, vectors: Floats) -> Floats:
+        """The part of image vectors that is in the texts' space."""
+        return vectors[:, slice(*self.columns)]
 
     def unknown(self, vectors: Floats, texts: Floats) -> Floats:
-        """(images, texts), taking each to be as common as a typical word."""
+        """(images, texts) from ``shared`` vectors. Each text is as common as a typical word."""
         return self._probabilities(vectors, texts, np.median(self.commonness))
 
     def _probabilities(self, vectors: Floats, texts: Floats, commonness: Floats) -> Floats:
         intercept, slope, prior = self.coefficients
         logits = max(slope, 0.1) * self._closeness(vectors, texts) + intercept + prior * commonness
-        return sigmoid(logits).astype(np.float32)
+        return sigmoid(logits.astype(np.float64))
 
     def _closeness(self, vectors: Floats, texts: Floats) -> Floats:
-        """Cosines beyond the mean image's, in units of about their usual spread."""
-        return np.asarray((vectors[:, slice(*self.columns)] - self.mean) @ texts.T / 0.02)
+        """Cosines beyond the mean image's, in units of their usual spread."""
+        return np.asarray((vectors - self.mean) @ texts.T / self.spread)

@@ -1,9 +1,11 @@
 """The one splitter. It holds out whole groups, and near-duplicates are a group unasked."""
 
+import attrs
 import numpy as np
 from scipy import sparse
 
 from crossrank.core.arrays import Floats, Ints
+from crossrank.core.data.images import Images
 from crossrank.core.errors import CrossrankError
 from crossrank.core.numerics.reduction import Reduction, unit_rows
 from crossrank.core.parallel import blocks, map_parallel
@@ -13,20 +15,35 @@ from crossrank.core.retrieval.ranking import top_ranked
 # such links join more, the rows merely lie in a dense place, as all do in few dimensions, and the
 # next cosine applies there.
 _COSINES = (0.95, 0.995, 0.9999)
-_BURST_SHARE, _BURST_ROWS = 0.05, 8
+_BURST_SHARE, _BURST_ROWS = 0.05, (8, 500)
 _LINKS_A_ROW = 16
 # A crop or another exposure can fall well below that cosine, yet stands apart from all else: its
 # distance is under this share of the distance to the last of those links.
 _GAP, _GAP_COSINE = 0.5, 0.78
+_SKETCH_ROWS, _SKETCH_WIDTH = 20_000, 128
 
 
-def find_groups(vectors: Floats, given: Ints | None = None) -> Ints:
-    """(rows,): join the rows that share a ``given`` group and those that are near-duplicates."""
-    count = len(vectors)
-    links, cosines = _near_pairs(vectors)
+def choose_probes(candidates: Ints, given: Ints, limit: int, seed: int) -> Ints:
+    """About ``limit`` of the candidate rows, in whole ``given`` groups; all if they are few."""
+    if len(candidates) <= 2 * limit:
+        return candidates
+    own = np.where(given[candidates] < 0, -1 - candidates, given[candidates])
+    _, members, sizes = np.unique(own, return_inverse=True, return_counts=True)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    chosen = shuffled[: 1 + np.searchsorted(np.cumsum(sizes[shuffled]), limit)]
+    return candidates[np.isin(members, chosen)][: 2 * limit]
+
+
+def find_groups(images: Images, given: Ints | None = None, probes: Ints | None = None) -> Ints:
+    """(rows,): join the rows that share a ``given`` group and those that are near-duplicates.
+
+    Near-duplicates are sought for the ``probes`` alone, if given, which takes linear time.
+    """
+    count = len(images)
+    links, cosines = _near_pairs(images, np.arange(count) if probes is None else probes)
     for closer in (*_COSINES[1:], np.inf):
         groups = _components(links, count)
-        crowded = np.bincount(groups)[groups] > max(_BURST_ROWS, _BURST_SHARE * count)
+        crowded = np.bincount(groups)[groups] > np.clip(_BURST_SHARE * count, *_BURST_ROWS)
         kept = ~crowded[links[0]] | (cosines > closer)
         links, cosines = links[:, kept], cosines[kept]
     if given is not None:
@@ -43,23 +60,34 @@ def _components(links: Ints, count: int) -> Ints:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def _near_pairs(vectors: Floats) -> tuple[Ints, Floats]:
+def _near_pairs(images: Images, probes: Ints) -> tuple[Ints, Floats]:
     """(2, pairs) rows whose standardised vectors are near, and their cosines."""
-    unit = unit_rows(Reduction.fit(vectors)(vectors))
+    vectors = images[probes].vectors
+    reduction = Reduction.fit(vectors)
+    if len(images) > _SKETCH_ROWS and vectors.shape[1] > _SKETCH_WIDTH:
+        # A random projection keeps high cosines to within a few hundredths.
+        noise = np.random.default_rng(0).normal(size=(vectors.shape[1], _SKETCH_WIDTH))
+        reduction = attrs.evolve(reduction, axes=np.linalg.qr(noise)[0].astype(np.float32))
+    asked = unit_rows(reduction(vectors))
+
+    def least_cosines(rows: slice) -> Floats:
+        cosines = asked[rows] @ asked.T
+        last = np.take_along_axis(cosines, top_ranked(cosines, _LINKS_A_ROW)[:, -1:], axis=1)
+        return np.asarray((1 - _GAP * (1 - last)).clip(_GAP_COSINE, _COSINES[0]))
+
+    least = np.full((len(asked), 1), _COSINES[0], np.float32)
+    if len(asked) > 2 * _LINKS_A_ROW:
+        least = np.concatenate(list(map_parallel(least_cosines, blocks(len(asked), 256))))
 
     def neighbours(rows: slice) -> tuple[Ints, Floats]:
-        cosines = unit[rows] @ unit.T
-        nearest = top_ranked(cosines, _LINKS_A_ROW)
-        near = np.take_along_axis(cosines, nearest, axis=1)
-        apart = (
-            (1 - near < _GAP * (1 - near[:, -1:]))
-            & (near > _GAP_COSINE)
-            & (len(unit) > 2 * _LINKS_A_ROW)
-        )
-        first, rank = np.nonzero(apart | (near > _COSINES[0]))
-        return np.stack([first + rows.start, nearest[first, rank]]), near[first, rank]
+        cosines = unit_rows(reduction(images[rows].vectors)) @ asked.T
+        near = cosines > least.T
+        for row in np.flatnonzero(np.count_nonzero(near, axis=1) > _LINKS_A_ROW):
+            near[row, np.argpartition(cosines[row], -_LINKS_A_ROW)[:-_LINKS_A_ROW]] = False
+        first, second = np.divmod(np.flatnonzero(near), len(asked))
+        return np.stack([first + rows.start, probes[second]]), cosines[first, second]
 
-    found = list(map_parallel(neighbours, blocks(len(unit), max(64, (1 << 21) // len(unit)))))
+    found = list(map_parallel(neighbours, blocks(len(images), max(64, (1 << 21) // len(asked)))))
     return np.hstack([links for links, _ in found]), np.concatenate([c for _, c in found])
 
 

@@ -12,7 +12,7 @@ from crossrank.core.data.images import Images
 from crossrank.core.data.labels import Labels
 from crossrank.core.data.novelty import novelty
 from crossrank.core.data.prompts import Prompts
-from crossrank.core.data.splits import assign_folds, find_groups
+from crossrank.core.data.splits import assign_folds, choose_probes, find_groups
 from crossrank.core.numerics.reduction import unit_rows
 from crossrank.core.parallel import progress
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 FOLDS = 5
 # Calibration needs no more held-out (row, word) cells than this, and no more rows than these.
-_HELD_CELLS, _HELD_ROWS = 4_000_000, (2000, 12_000)
+_HELD_CELLS, _HELD_ROWS = 4_000_000, (2500, 8000)
 
 
 @attrs.frozen(eq=False)
@@ -67,7 +67,8 @@ class Training:
     @cached_property
     def groups(self) -> Ints:
         """(rows,): rows with one number must be held out together."""
-        return find_groups(self.images.vectors, self.given_groups)
+        sampled = len(self.held_rows) < len(self) and len(self) > 2 * self._held_limit
+        return find_groups(self.images, self.given_groups, self.held_rows if sampled else None)
 
     @cached_property
     def novelty(self) -> float:
@@ -75,34 +76,26 @@ class Training:
         return 0.0 if self.untagged is None else novelty(self.images, self.untagged, self.groups)
 
     @cached_property
-    def folds(self) -> Ints:
-        """(rows,): the fold in which each row is held out. Folds hold whole groups.
-
-        A large set has just one fold, a sample, and -1 for the other rows.
-        """
-        limit = int(np.clip(_HELD_CELLS // max(1, self.labels.words), *_HELD_ROWS))
-        labelled = (
-            np.flatnonzero(self.labels.labelled) if self.labels.words else np.arange(len(self))
-        )
-        folds = np.full(len(self), -1)
-        if len(labelled) <= 2 * limit:
-            folds[labelled] = assign_folds(self.groups[labelled], FOLDS, self.seed)
-        else:
-            parts = assign_folds(self.groups[labelled], len(labelled) // limit, self.seed)
-            folds[labelled[parts == parts.max()]] = 0
-        return folds
-
-    @cached_property
     def held_rows(self) -> Ints:
-        """The rows that are in a fold: those for which held-out scores are given."""
-        return np.flatnonzero(self.folds >= 0)
+        """The rows for which held-out scores are given: the labelled ones, or a sample of many."""
+        rows = np.flatnonzero(self.labels.labelled) if self.labels.words else np.arange(len(self))
+        given = np.full(len(self), -1) if self.given_groups is None else self.given_groups
+        return choose_probes(rows, given, self._held_limit, self.seed)
+
+    @property
+    def _held_limit(self) -> int:
+        return int(np.clip(_HELD_CELLS // max(1, self.labels.words), *_HELD_ROWS))
 
     def hold_out(self, score: Callable[[Bools, Bools], Floats]) -> Floats:
         """(held rows, words) from ``score(rows to learn from, rows to score)`` on each fold."""
-        folds = self.folds[self.held_rows]
-        scores = np.empty((len(folds), self.labels.words))
+        held = self.held_rows
+        # A small sample of a large set is held out all at once.
+        once = len(held) <= np.count_nonzero(self.labels.labelled) / FOLDS
+        folds = np.zeros(len(held)) if once else assign_folds(self.groups[held], FOLDS, self.seed)
+        scores = np.empty((len(held), self.labels.words))
         for fold in progress(np.unique(folds), "Holding out"):
-            scores[folds == fold] = score(self.folds != fold, self.folds == fold)
+            scored = np.isin(np.arange(len(self)), held[folds == fold])
+            scores[folds == fold] = score(~np.isin(self.groups, self.groups[scored]), scored)
         return scores
 
     @cached_property

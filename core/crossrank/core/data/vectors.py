@@ -31,15 +31,16 @@ def gather(column: pa.ChunkedArray, rows: Ints) -> pa.Array:
     """The rows of a column as one array. Only the parts that hold them are touched."""
     if not len(rows):
         return pa.array([], column.type)
-    ends = np.cumsum([len(chunk) for chunk in column.chunks])
     order = np.argsort(rows, kind="stable")
+    chunks, ordered = column.chunks, rows[order]
+    starts = np.cumsum([0, *map(len, chunks)])
+    bounds = np.searchsorted(ordered, starts)
     pieces = []
-    for chunk, end, wanted in zip(
-        column.chunks, ends, np.split(rows[order], np.searchsorted(rows[order], ends)), strict=False
-    ):
-        if len(wanted):
-            local = wanted - (end - len(chunk))
-            contiguous = (np.diff(local) == 1).all()
-            pieces.append(chunk.slice(local[0], len(local)) if contiguous else chunk.take(local))
+    for i in np.flatnonzero(np.diff(bounds)):
+        local = ordered[bounds[i] : bounds[i + 1]] - starts[i]
+        contiguous = (np.diff(local) == 1).all()
+        pieces.append(
+            chunks[i].slice(local[0], len(local)) if contiguous else chunks[i].take(local)
+        )
     joined = pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
     return joined if (np.diff(order) == 1).all() else joined.take(np.argsort(order))

@@ -6,8 +6,10 @@ from scipy import sparse
 
 from crossrank.core.arrays import Floats, Sparse
 from crossrank.core.numerics.em import run_em
+from crossrank.core.parallel import blocks, map_parallel
 
 _TINY = 1e-12
+_BLOCK_ROWS = 2500
 
 
 def _normalise(rows: Floats) -> Floats:
@@ -31,17 +33,29 @@ class Aspects:
         The E step (Zhang et al., eq. 17 and 21) is folded into n(d, w) / P(w | d), which both
         M steps (eq. 19, 23 and 24) then take through one sparse product.
         """
-        documents = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        fitted = np.einsum("ck,ck->c", self.mixtures[documents], self.words.T[counts.indices])
-        fitted = fitted.clip(1e-300)
-        ratios = sparse.csr_array(
-            (counts.data / fitted, counts.indices, counts.indptr), counts.shape
-        )
-        following = Aspects(
-            _normalise(self.mixtures * (ratios @ self.words.T)) if mixtures else self.mixtures,
-            _normalise(self.words * (ratios.T @ self.mixtures).T) if words else self.words,
-        )
-        return following, float((counts.data * np.log(fitted)).sum() / max(counts.data.sum(), 1))
+        by_word = np.ascontiguousarray(self.words.T)
+
+        def block_step(rows: slice) -> tuple[Floats, Floats, float]:
+            own, block = self.mixtures[rows], counts[rows]
+            repeated = np.repeat(own, np.diff(block.indptr), axis=0)
+            fitted = np.einsum("ck,ck->c", repeated, by_word.take(block.indices, 0)).clip(1e-300)
+            ratios = sparse.csr_array(
+                (block.data / fitted, block.indices, block.indptr), block.shape
+            )
+            following = _normalise(own * (ratios @ by_word)) if mixtures else own
+            return following, ratios.T @ own if words else by_word, block.data @ np.log(fitted)
+
+        found = np.empty_like(self.mixtures) if mixtures else self.mixtures
+        parts, sums, likelihood = blocks(len(found), _BLOCK_ROWS), np.zeros_like(by_word), 0.0
+        for rows, (following, statistics, part) in zip(
+            parts, map_parallel(block_step, parts), strict=True
+        ):
+            if mixtures:
+                found[rows] = following
+            sums += statistics
+            likelihood += part
+        topic_words = _normalise(self.words * sums.T) if words else self.words
+        return Aspects(found, topic_words), likelihood / max(counts.data.sum(), 1)
 
 
 def fit_aspects(

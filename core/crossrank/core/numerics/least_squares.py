@@ -5,7 +5,7 @@ column's reviewed cells on other rows are a low-rank update to it, so unknown ce
 exactly. The intercept is one more feature, as large as a typical centred row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 import numpy as np
@@ -16,10 +16,12 @@ from crossrank.core.numerics.dual import best_penalty, regress_dual, trial_rows
 from crossrank.core.numerics.group_blocks import GroupBlocks
 from crossrank.core.numerics.reduction import inverse_root
 from crossrank.core.numerics.targets import Targets
-from crossrank.core.parallel import blocks, map_parallel, progress
+from crossrank.core.parallel import blocks, map_parallel, map_parts, progress
 
 Features = Callable[[Ints], Floats]
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS, _PART_ROWS = 4096, 65_536
+# Members past this many repeat rows that are already there, and are not used at all.
+_MATES = 12_000
 
 
 @attrs.frozen(eq=False)
@@ -46,7 +48,10 @@ def regress(
     held-out error; 0 gives the pseudo-inverse solution. The default metric is the identity.
     """
     reviewed = np.flatnonzero(np.diff(targets.reviewed.indptr))
-    kept = np.union1d(train.held_rows, reviewed)
+    # The other members of the held rows' groups are kept too, as they must be left out.
+    held = train.held_rows
+    mates = np.setdiff1d(np.flatnonzero(np.isin(train.groups, train.groups[held])), held)
+    kept = np.union1d(np.union1d(held, mates[:_MATES]), reviewed)
     values = features(kept)
     mean = values.mean(axis=0, dtype=np.float64)
     unit = max(float(np.square(values - mean.astype(np.float32)).sum()) / len(kept), 1e-12)
@@ -65,7 +70,7 @@ def regress(
         if len(np.unique(groups[trial])) > 2:
             penalty, _ = best_penalty(sample @ sample.T, own[trial], groups[trial])
     penalty = max(penalty, 1e-9 * unit)
-    rest = np.setdiff1d(np.flatnonzero(targets.complete), kept, assume_unique=True)
+    rest = np.setdiff1d(np.flatnonzero(targets.complete), np.union1d(kept, mates))
     if metric is None and not len(rest) and len(rows) < rows.shape[1]:
         alpha, held_out = regress_dual(rows @ rows.T, own, penalty, groups)
         weights = rows.T @ alpha
@@ -92,16 +97,24 @@ def _statistics(
 ) -> tuple[Floats, Floats]:
     """X'X and X'Y over the ``rest`` of the rows, of which one block at a time is in memory."""
 
-    def block_sums(part: slice) -> tuple[Floats, Floats]:
-        rows = design(rest[part])
-        return rows.T @ rows, (targets.values[rest[part]].T @ rows).T
+    def block_sums(chosen: Ints) -> tuple[Floats, Floats]:
+        rows = design(chosen)
+        return rows.T @ rows, (targets.values[chosen].T @ rows).T
 
-    width = like.shape[1]
-    gram, cross = np.zeros((width, width)), np.zeros((width, targets.values.shape[1]))
-    parts = blocks(len(rest), _BLOCK_ROWS)
-    for squares, products in progress(map_parallel(block_sums, parts, 1), "Summing", len(parts)):
-        gram += squares
-        cross += products
+    shapes = [(like.shape[1],) * 2, (like.shape[1], targets.values.shape[1])]
+
+    def total(terms: Iterable[Sequence[Floats]]) -> Sequence[Floats]:
+        sums = [np.zeros(shape) for shape in shapes]
+        for pair in terms:
+            for found, term in zip(sums, pair, strict=True):
+                found += term
+        return sums
+
+    def part_sums(part: Ints) -> Sequence[Floats]:
+        return total(map_parallel(block_sums, (part[b] for b in blocks(len(part), _BLOCK_ROWS)), 1))
+
+    parts = [rest[part] for part in blocks(len(rest), _PART_ROWS)]
+    gram, cross = total(progress(map_parts(part_sums, parts), "Summing", len(parts)))
     # The blocks' float32 rounding must not make the system indefinite.
     gram[np.diag_indices_from(gram)] += 1e-7 * gram.trace()
     return gram, cross

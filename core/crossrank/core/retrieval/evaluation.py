@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from crossrank.core.arrays import Bools, Ints
 from crossrank.core.data.dataset import Dataset
-from crossrank.core.data.splits import assign_folds, find_groups
+from crossrank.core.data.splits import assign_folds, choose_probes, find_groups
 from crossrank.core.data.training import FOLDS
 from crossrank.core.errors import CrossrankError
 from crossrank.core.parallel import progress
 from crossrank.core.retrieval.fitted import Fitted, usable_rows
 from crossrank.core.retrieval.matching import prepare_matching
-from crossrank.core.retrieval.measuring import Exam, Measures
+from crossrank.core.retrieval.measuring import MAX_EXAM_ROWS, Exam, Measures, exam_rows
 from crossrank.core.retrieval.metrics import Measure, ratio_of_means
 from crossrank.core.retrieval.pairing import Pair, unverified
 from crossrank.core.retrieval.recipe import Recipe
@@ -46,6 +46,8 @@ def evaluate(fitted: Fitted, recipe: Recipe, seen: Bools, dataset: Dataset) -> p
     if not len(unseen):
         unseen, method = rows[~seen[rows]], "unseen rows"
     if len(unseen):
+        method += f", a sample of {len(unseen):,}" * (len(unseen) > MAX_EXAM_ROWS)
+        unseen = exam_rows(unseen)
         return _report([_systems(fitted, recipe, dataset, unseen)], len(unseen), method)
     parts = split_folds(dataset, rows, FOLDS, recipe.seed)
     log.info(
@@ -57,13 +59,19 @@ def evaluate(fitted: Fitted, recipe: Recipe, seen: Bools, dataset: Dataset) -> p
         _systems(Fitted.of(recipe, dataset, train), recipe, dataset, held)
         for train, held in progress(parts, "Cross-validating")
     ]
-    return _report(folds, len(rows), f"{len(parts)}-fold cross-validation")
+    return _report(
+        folds, sum(len(held) for _, held in parts), f"{len(parts)}-fold cross-validation"
+    )
 
 
 def split_folds(dataset: Dataset, rows: Ints, folds: int, seed: int) -> list[tuple[Ints, Ints]]:
-    """(training rows, held-out rows) for each fold."""
-    groups = find_groups(dataset.images[rows].vectors, dataset.codes("group")[rows])
-    chosen = assign_folds(groups, folds, seed)
+    """(training rows, held-out rows) for each fold. A large set has one: a sample."""
+    given, everything = dataset.codes("group")[rows], np.arange(len(rows))
+    if len(rows) > folds * MAX_EXAM_ROWS:
+        probes = choose_probes(everything, given, MAX_EXAM_ROWS // 2, seed)
+        groups = find_groups(dataset.images[rows], given, probes)
+        return [(rows[~np.isin(groups, groups[probes])], rows[probes])]
+    chosen = assign_folds(find_groups(dataset.images[rows], given), folds, seed)
     return [(rows[chosen != fold], rows[chosen == fold]) for fold in np.unique(chosen)]
 
 

@@ -18,7 +18,12 @@ from crossrank.core.retrieval import metrics
 from crossrank.core.retrieval.fitted import Fitted
 from crossrank.core.retrieval.matching import Matching
 from crossrank.core.retrieval.metrics import Measure
-from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_images, judge_words
+from crossrank.core.retrieval.pairing import (
+    Verdicts,
+    gives_probabilities,
+    judge_images,
+    judge_words,
+)
 from crossrank.core.retrieval.ranking import score_blocks, top_ranked
 from crossrank.core.retrieval.scoring import image_blocks
 
@@ -28,6 +33,7 @@ RankMetrics = dict[str, Callable[[Bools], Floats]]
 
 # Every row is a query against every other, so large sets are asked an even sample.
 MAX_QUERIES = 5000
+MAX_EXAM_ROWS = 10_000
 # The one metric where lower is better.
 CALIBRATION = "calibration error@5"
 _CHANCE_CELLS = 3_000_000
@@ -70,7 +76,7 @@ class Exam:
 
     def annotation(self, ranker: RankerModel) -> Measures:
         images = self.dataset.images[self.rows]
-        graded = isinstance(ranker, Pair) and ranker.verifier.graded and not ranker.depth
+        graded = gives_probabilities(ranker)
         return self.annotation_by(
             lambda part: judge_words(ranker, images[part], self.words), graded
         )
@@ -178,6 +184,11 @@ class Exam:
             (len(asked), len(gallery)),
             rules,
         )
+
+
+def exam_rows(rows: Ints) -> Ints:
+    """The rows, or a seeded sample of very many."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_EXAM_ROWS])
 
 
 def _searcher(

@@ -1,9 +1,9 @@
 """A fitted model, and what it can be asked. Every answer is an Arrow table."""
 
-import json
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from hashlib import blake2b
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import attrs
@@ -15,23 +15,24 @@ from crossrank.core import store
 from crossrank.core.arrays import Floats
 from crossrank.core.data.dataset import Dataset, word_table
 from crossrank.core.errors import CrossrankError
+from crossrank.core.parallel import spreading
+from crossrank.core.retrieval.annotating import annotations
 from crossrank.core.retrieval.evaluation import evaluate
 from crossrank.core.retrieval.fitted import Fitted, training_rows
 from crossrank.core.retrieval.fusion import FusedRanker
 from crossrank.core.retrieval.matching import prepare_matching
 from crossrank.core.retrieval.memory import FittedRows
-from crossrank.core.retrieval.pairing import Pair, Verdicts, judge_words, unverified
+from crossrank.core.retrieval.pairing import Pair, Verdicts, unverified
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.recipe import Provider, Recipe
-from crossrank.core.retrieval.results import RESULTS, collect_results, only_accepted
+from crossrank.core.retrieval.results import collect, only_accepted, result_batches
+from crossrank.core.retrieval.routes import example_space, route_queries
 from crossrank.core.retrieval.run_files import as_results
 from crossrank.core.retrieval.runs import split_by
-from crossrank.core.retrieval.scoring import image_blocks
-from crossrank.core.retrieval.searching import route_queries, text_scorer
-from crossrank.core.retrieval.similar import similar_images
+from crossrank.core.retrieval.searching import search_results
 from crossrank.core.retrieval.topics import describe_topics
 from crossrank.core.retrieval.verifying import verify_candidates
-from crossrank.core.state import State, pack, unpack
+from crossrank.core.state import State, digest, pack, unpack
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -73,10 +74,14 @@ class Model(State):
         return self.fitted.vocabulary.words
 
     @cached_property
+    def _digest(self) -> str:
+        return digest(self.fitted)
+
+    @property
     def fingerprint(self) -> str:
         """The ``ranker`` field of results: the plugins' names, and a digest of their state."""
         choices = filter(None, [self.recipe.ranker, self.recipe.verifier])
-        return fingerprint("/".join(choice.name for choice in choices), self.fitted)
+        return f"{'/'.join(choice.name for choice in choices)}@{self._digest[:8]}"
 
     def annotate(
         self,
@@ -86,35 +91,41 @@ class Model(State):
         split: str | None = None,
         accepted: bool = False,
         new_words: Sequence[str] = (),
+        executor: Executor | None = None,
     ) -> pa.Table:
         """The ``top`` words for each image; with ``accepted``, those of them that are accepted.
 
         ``new_words`` compete from their text alone, unverified, if the encoder reads text.
         """
+        return collect(
+            self.annotate_batches(
+                dataset,
+                top=top,
+                split=split,
+                accepted=accepted,
+                new_words=new_words,
+                executor=executor,
+            )
+        )
+
+    def annotate_batches(
+        self,
+        dataset: Dataset,
+        *,
+        top: int = 5,
+        split: str | None = None,
+        accepted: bool = False,
+        new_words: Sequence[str] = (),
+        executor: Executor | None = None,
+    ) -> Iterator[pa.RecordBatch]:
+        """``annotate``, a few hundred images at a time."""
         self.fitted.need_words("annotate")
         self.fitted.check(dataset)
-        rows = dataset.rows(split)
-        images, words = dataset.images[rows], self.fitted.vocabulary.including(new_words).words
-        new = words[len(self.words) :]
-        scorer = text_scorer(self.fitted, dataset) if new else None
-        if new and not (
-            scorer and isinstance(self.fitted.ranker, Pair) and self.fitted.ranker.verifier.graded
-        ):
-            raise CrossrankError(
-                f"The model does not know {new[0]!r}. A new word needs an encoder that reads text, "
-                "such as siglip, and a verifier that gives probabilities."
+        with spreading(executor):
+            found = annotations(
+                self.fitted, self.fingerprint, dataset, dataset.rows(split), top, new_words
             )
-        score_new = scorer(new) if scorer else None
-
-        def judge(part: slice) -> Verdicts:
-            verdicts = judge_words(self.fitted.ranker, images[part], len(self.words))
-            return verdicts.beside(score_new(images[part])) if score_new else verdicts
-
-        ids = dataset.ids.take(rows)
-        results = collect_results(
-            "annotate", self.fingerprint, ids, pa.array(words), judge, image_blocks(len(rows)), top
-        )
-        return self._accepted(results) if accepted else results
+        return self._accepted(found) if accepted else found
 
     def search(
         self,
@@ -133,23 +144,14 @@ class Model(State):
         self.fitted.need_words("search")
         self.fitted.check(dataset)
         texts = [queries] if isinstance(queries, str) else list(dict.fromkeys(queries))
-        rows = dataset.rows(split)
-        ids, images, tables = dataset.ids.take(rows), dataset.images[rows], [RESULTS.empty_table()]
-        for route in route_queries(self.fitted, dataset, texts, any_word):
-            judge, parts = (
-                partial(route.judge, images=images),
-                score_blocks(len(route.texts), len(rows)),
-            )
-            tables.append(
-                collect_results(
-                    "search", self.fingerprint, pa.array(route.texts), ids, judge, parts, top
-                )
-            )
-        results = pa.concat_tables(tables)
-        results = results.take(
-            pc.sort_indices(pc.index_in(results["query"], pa.array(texts, pa.string())))
+        task, rows = "search-any" if any_word else "search", dataset.rows(split)
+        found: Iterator[pa.RecordBatch] = chain.from_iterable(
+            search_results(task, self.fingerprint, self._digest, route, dataset, rows, top)
+            for route in route_queries(self.fitted, dataset, texts, any_word)
         )
-        return self._accepted(results) if accepted else results
+        results = collect(self._accepted(found) if accepted else found)
+        asked = pc.index_in(results["query"], pa.array(texts, pa.string()))
+        return results.take(pc.sort_indices(asked))
 
     def similar(
         self, dataset: Dataset, examples: Dataset, *, top: int = 10, split: str | None = None
@@ -157,24 +159,33 @@ class Model(State):
         """The ``top`` images most like each of ``examples``, by the cosine of centred vectors."""
         self.fitted.check(dataset)
         self.fitted.check(examples)
-        return similar_images(dataset, dataset.rows(split), examples, self.fingerprint, top)
+        route, rows = example_space(dataset, examples), dataset.rows(split)
+        return collect(
+            search_results("like", self.fingerprint, self._digest, route, dataset, rows, top)
+        )
 
-    def _accepted(self, results: pa.Table) -> pa.Table:
+    def _accepted(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if not isinstance(self.fitted.ranker, Pair):
             raise CrossrankError(
                 "This model has no verifier, so nothing is accepted or withheld. "
                 "Fit it with a verifier, or leave out --accepted."
             )
-        return only_accepted(results)
+        return only_accepted(batches)
 
     def match(
         self, dataset: Dataset, source: str, *, top: int = 10, split: str | None = None
     ) -> pa.Table:
         """From ``"image"``, the ``top`` texts for each image; from ``"text"``, the reverse."""
+        return collect(self.match_batches(dataset, source, top=top, split=split))
+
+    def match_batches(
+        self, dataset: Dataset, source: str, *, top: int = 10, split: str | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """``match``, a block of queries at a time."""
         self.fitted.check(dataset)
         matching = prepare_matching(self.fitted, dataset, dataset.rows(split))
         queries, gallery = matching.sides(source)
-        return collect_results(
+        return result_batches(
             f"match-{source}",
             self.fingerprint,
             queries.ids,
@@ -243,7 +254,7 @@ class Model(State):
             judge, name = (pair, self.fingerprint) if ours else (pair.alone(), alone)
             verified.append(verify_candidates(judge, name, self.fitted.vocabulary, dataset, run))
         judged = pa.concat_tables(verified)
-        return only_accepted(judged) if accepted else judged
+        return collect(only_accepted(judged.to_batches())) if accepted else judged
 
     def ranker_shares(self) -> list[tuple[str, float]]:
         """Each fused ranker's name and how much it moves the result; empty if none is fused."""
@@ -255,8 +266,4 @@ class Model(State):
 
 
 def fingerprint(name: str, fitted: Fitted) -> str:
-    arrays: list[Floats] = []
-    digest = blake2b(json.dumps(pack(fitted, arrays)).encode(), digest_size=4)
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return f"{name}@{digest.hexdigest()}"
+    return f"{name}@{digest(fitted)[:8]}"

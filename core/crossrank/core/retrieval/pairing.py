@@ -111,3 +111,12 @@ def judge_images(ranker: RankerModel, queries: Queries, images: Images) -> Verdi
 def unverified(ranker: RankerModel) -> RankerModel:
     """A pair's own ranker, or any other ranker itself."""
     return (ranker.ranker or ranker) if isinstance(ranker, Pair) else ranker
+
+
+def gives_probabilities(ranker: RankerModel) -> bool:
+    """Whether every score of words and of queries is the verifier's probability."""
+    return (
+        isinstance(ranker, Pair)
+        and ranker.verifier.graded
+        and not (ranker.depth or ranker.image_depth)
+    )

@@ -5,7 +5,8 @@ import numpy as np
 from crossrank.core.arrays import Floats, Ints
 from crossrank.core.parallel import blocks
 
-_BLOCK_CELLS = 1 << 22
+_BLOCK_CELLS = 1 << 23
+_STRIDE = 16
 
 
 def score_blocks(rows: int, columns: int) -> list[slice]:
@@ -18,6 +19,8 @@ def top_ranked(scores: Floats, top: int | None = None) -> Ints:
     width = scores.shape[1]
     if top is None or 4 * top >= width:
         return np.argsort(-scores, axis=1, kind="stable")[:, :top]
+    if len(scores) and width >= 64 * _STRIDE * top:
+        return np.stack([_top_of_wide(row, top) for row in scores]).reshape(-1, top)
     least = np.partition(scores, width - top, axis=1)[:, width - top, None]
     chosen = scores >= least
     for row in np.flatnonzero(np.count_nonzero(chosen, axis=1) > top):
@@ -26,3 +29,12 @@ def top_ranked(scores: Floats, top: int | None = None) -> Ints:
     columns = (np.flatnonzero(chosen) % width).reshape(-1, top)
     order = top_ranked(np.take_along_axis(scores, columns, axis=1))
     return np.take_along_axis(columns, order, axis=1)
+
+
+def _top_of_wide(row: Floats, top: int) -> Ints:
+    """The best of a sample bound the best of all from below, which leaves few to sort."""
+    least = np.partition(row[::_STRIDE], -top)[-top]
+    better = np.flatnonzero(row > least)
+    if len(better) < top:
+        better = np.append(better, np.flatnonzero(row == least)[:top])
+    return better[np.argsort(-row[better], kind="stable")[:top]]

@@ -1,15 +1,15 @@
 """The one result record, and building it from blocks of scores."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from crossrank.core.arrays import Ints
+from crossrank.core.arrays import Floats, Ints
 from crossrank.core.errors import CrossrankError
-from crossrank.core.parallel import progress
+from crossrank.core.parallel import map_parts, progress
 from crossrank.core.retrieval.pairing import Verdicts
 from crossrank.core.retrieval.ranking import top_ranked
 
@@ -28,34 +28,41 @@ RESULTS = pa.schema(
 )
 
 
-def collect_results(
+def result_batches(
     task: str,
     ranker: str,
     queries: pa.Array,
     items: pa.Array,
     judge: Callable[[slice], Verdicts],
-    parts: Iterable[slice],
+    parts: Sequence[slice],
     top: int,
-) -> pa.Table:
+    here: Callable[..., Iterator[Any]] = map,
+) -> Iterator[pa.RecordBatch]:
     """The ``top`` items of each query, judging one of ``parts`` of the queries at a time."""
-    if top < 1:
-        raise CrossrankError(f"top must be at least 1, not {top}.")
-    batches = []
-    for part in progress(parts, "Ranking"):
+    check_top(top)
+
+    def best_of(part: slice) -> tuple[Ints, Floats, pa.Array]:
         verdicts = judge(part)
         best = top_ranked(verdicts.scores, top)
+        cells = (np.repeat(np.arange(len(best)), best.shape[1]), best.ravel())
+        return best, verdicts.scores[cells].astype(np.float64), _accepted(verdicts, *cells)
+
+    def batch(part: slice, found: tuple[Ints, Floats, pa.Array]) -> pa.RecordBatch:
+        best, scores, accepted = found
         rows, ranks = np.indices(best.shape).reshape(2, -1)
-        cells = (rows, best.ravel())
-        columns = [
-            pa.repeat(task, len(rows)),
-            pa.repeat(ranker, len(rows)),
-            queries.take(rows + part.start),
-            items.take(cells[1]),
-            ranks + 1,
-            verdicts.scores[cells].astype(np.float64),
-            _accepted(verdicts, *cells),
-        ]
-        batches.append(pa.record_batch(columns, schema=RESULTS))
+        named = [pa.repeat(text, len(rows)) for text in (task, ranker)]
+        named += [queries.take(rows + part.start), items.take(best.ravel())]
+        return pa.record_batch([*named, ranks + 1, scores, accepted], schema=RESULTS)
+
+    return map(batch, parts, progress(map_parts(best_of, parts, here), "Ranking", len(parts)))
+
+
+def check_top(top: int) -> None:
+    if top < 1:
+        raise CrossrankError(f"top must be at least 1, not {top}.")
+
+
+def collect(batches: Iterable[pa.RecordBatch]) -> pa.Table:
     return pa.Table.from_batches(batches, RESULTS)
 
 
@@ -66,8 +73,11 @@ def _accepted(verdicts: Verdicts, rows: Ints, columns: Ints) -> pa.Array:
     return pa.array(verdicts.accepted[rows, columns.clip(max=last)], mask=columns > last)
 
 
-def only_accepted(results: pa.Table) -> pa.Table:
+def only_accepted(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The accepted results. How many were withheld, the unverified among them, is logged."""
-    kept = results.filter(pc.field("accepted"))
-    log.info("Withheld %s of %s results.", f"{len(results) - len(kept):,}", f"{len(results):,}")
-    return kept
+    withheld = total = 0
+    for batch in batches:
+        kept = batch.filter(batch["accepted"])
+        withheld, total = withheld + len(batch) - len(kept), total + len(batch)
+        yield kept
+    log.info("Withheld %s of %s results.", f"{withheld:,}", f"{total:,}")

@@ -23,8 +23,9 @@ def checked(scores: Floats, shape: tuple[int, int], maker: object) -> Floats:
     return scores if scores.dtype.kind == "f" else scores.astype(np.float64)
 
 
-def image_blocks(count: int) -> list[slice]:
-    return blocks(count, _BLOCK_IMAGES)
+def image_blocks(count: int, words: int = 0) -> list[slice]:
+    """With ``words``, small enough that a block's scores stay in a core's cache."""
+    return blocks(count, max(128, (1 << 18) // max(words, 512)) if words else _BLOCK_IMAGES)
 
 
 def over_images(score: Callable[[Images], Floats], images: Images, axis: int = 0) -> Floats:

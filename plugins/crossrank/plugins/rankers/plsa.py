@@ -17,11 +17,13 @@ from crossrank.core import (
     Reduction,
     Sparse,
     Training,
+    blocks,
     fit_aspects,
     fit_topic_words,
     fold_in_words,
     kmeans,
     map_bags,
+    map_parts,
     run_em,
     setting,
 )
@@ -51,30 +53,46 @@ class Plsa(Ranker):
     iterations: int = setting(100, "The most EM steps in each fit.", minimum=1)
     tolerance: float = setting(1e-3, "EM stops at a smaller gain in log-likelihood.", minimum=0)
     fold_in: int = setting(10, "EM steps that fold in a new image or query.", minimum=1)
+    sample: int = setting(50_000, "The most images on which the Gaussians are fitted.", minimum=2)
 
     def fit(self, train: Training) -> "PlsaModel":
-        regions, counts, rng = train.images.regions, train.labels.yes, train.rng()
+        return self.fit_mixtures(train)[0]
+
+    def fit_mixtures(self, train: Training) -> tuple["PlsaModel", Floats]:
+        """The model, and P(z | d) of the training images."""
+        counts, rng = train.labels.yes, train.rng()
+        chosen = np.sort(train.rng().permutation(len(train))[: self.sample])
+        regions = train.images[chosen].regions
         reduction = Reduction.fit(regions.values, self.dimensions)
         bags = regions.with_values(reduction(regions.values))
+        del regions
         mixture = BagMixture(bags, self.covariance == "diagonal", self.floor)
 
         # Section 3.2: the images make the topics, and the words follow.
         image_gaussians, _ = self.fit_image_topics(mixture, rng)
-        mixtures = fold_in_images(bags, image_gaussians, self.fold_in)
+        images = train.images
+
+        def fold_in(rows: slice) -> Floats:
+            block = images[rows].regions
+            return fold_in_images(
+                block.with_values(reduction(block.values)), image_gaussians, self.fold_in
+            )
+
+        mixtures = np.concatenate(list(map_parts(fold_in, blocks(len(train), 8192))))
         image_words = self.topic_words(counts, mixtures)
 
         # Section 3.3: the words make the topics, and the images follow.
         text, _ = fit_aspects(counts, self.topics, rng, self.iterations, self.tolerance / 10)
-        text_gaussians, _ = self.fit_text_gaussians(mixture, text.mixtures)
-        prior = bags.sizes @ text.mixtures / len(bags.values)
-        return PlsaModel(
+        text_gaussians, _ = self.fit_text_gaussians(mixture, text.mixtures[chosen])
+        prior = bags.sizes @ text.mixtures[chosen] / len(bags.values)
+        model = PlsaModel(
             self, reduction, image_gaussians, image_words, text_gaussians, text.words, prior
         )
+        return model, mixtures
 
     def fit_held_out(self, train: Training) -> tuple["PlsaModel", Floats]:
         """The Gaussians have seen no words, so only P(w | z) needs fitting again for each fold."""
-        model = self.fit(train)
-        mixtures = model.mixtures(train.images)
+        model, mixtures = self.fit_mixtures(train)
         return model, train.hold_out(
             lambda learn, held: (
                 mixtures[held] @ self.topic_words(train.labels[learn].yes, mixtures[learn])
