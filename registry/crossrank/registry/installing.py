@@ -16,8 +16,14 @@ from crossrank.registry.discovery import Registry, installed
 # A new process, since this one cannot see an editable install or forget a module.
 _SURVEY = """
 import json
+from crossrank.core import CrossrankError
 from crossrank.registry import Registry
 found = Registry.discover()
+for entry in found.entries():
+    try:
+        entry.distribution == "crossrank" or entry.load()
+    except CrossrankError as error:
+        found.problems.append(str(error))
 print("\\n" + json.dumps([[f"{e.name} ({e.kind})" for e in found.entries()], found.problems]))
 """
 
@@ -89,7 +95,7 @@ def _pip(action: str, *arguments: str) -> None:
 
 
 def _survey() -> tuple[list[str], list[str]]:
-    """The installed plugins, and the problems in registering them."""
+    """The installed plugins, and the problems in registering and importing them."""
     run = subprocess.run([sys.executable, "-P", "-c", _SURVEY], capture_output=True, check=False)
     if run.returncode:
         cause = run.stderr.decode(errors="replace").strip().rpartition("\n")[2]
