@@ -6,6 +6,7 @@ from pathlib import Path
 import ir_measures
 from ir_measures import AP, P, nDCG
 
+from crossrank.core import Dataset
 from crossrank.registry import (
     fit,
     qrels,
@@ -34,7 +35,8 @@ def fusion(corel):
 
 
 def scoring(corel):
-    """Every photo for every word, from a TREC file to three figures."""
+    """Every tagged photo for every word, from a TREC file to three figures."""
+    corel = Dataset.from_frame(corel.table.filter(corel.word_lists.is_valid()), like=corel)
     model = fit(corel, ranker="cca", verifier="none")
     results, measures = model.search(corel, model.words, top=len(corel)), [AP, P @ 10, nDCG @ 10]
     with tempfile.TemporaryDirectory() as folder:

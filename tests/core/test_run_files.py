@@ -52,6 +52,7 @@ def test_results_survive_every_format(table, form):
         '{"qid": 7, "docno": "b", "score": 0.5, "note": [1]}\n'
         '{"qid": 7, "docno": "a", "score": "1.5"}',
         "Scores of my run\n\nQuery;Item;Score;\r\n7;a;1,5;\r\n;;;\r\n7;b;0,5\r\n",
+        "query, item, score\n7, a, 1.5\n7, b, 0.5\n",
         "query_id\tdoc_id\trank\tscore\n7\ta\t0\t1.5\n7\tb\t1\t 5e-1\n",
     ],
 )

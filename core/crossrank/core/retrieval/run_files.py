@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 from urllib.parse import unquote
@@ -42,7 +42,9 @@ def read_results(source: str | Path | BinaryIO, *, task: str | None = None) -> p
     ``task`` is for results that do not name their own, as TREC runs do not.
     """
     if isinstance(source, str | Path):
-        name, text = str(source), read_text(Path(source))
+        # Runs are large and nearly always ASCII, and detecting that would take a third of the time.
+        plain = (data := Path(source).read_bytes()).isascii() and b"\0" not in data
+        name, text = str(source), read_text(Path(source), "ascii" if plain else None)
     else:
         name = "the input"
         try:
@@ -99,7 +101,11 @@ def _csv_header(text: str) -> tuple[int, str] | None:
 
 def _csv(text: str, name: str, above: int, delimiter: str) -> tuple[pa.Table, Ints]:
     lines = islice(io.StringIO(text, newline="\n"), above, None)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    # An id may start with a space, so spaces are padding only where the header has them too.
+    padded = f"{delimiter} " in (first := next(lines))
+    reader = csv.reader(
+        chain([first], lines), delimiter=delimiter, skipinitialspace=padded, strict=True
+    )
     records, rows = [], []
     try:
         header = next(reader)
