@@ -53,6 +53,7 @@ def test_one_file_keeps_an_experiment(cli, scenes):
         dataset = '{scenes.dataset}'
         model = "model"
         top = 7
+        folder = "photos"  # For a command that a plugin adds.
         [fit]
         output = "model"
         ranker = "knn+cca"

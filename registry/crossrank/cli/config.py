@@ -1,6 +1,7 @@
 """``--config FILE.toml``, which every command takes."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -41,8 +42,8 @@ def _apply(ctx: typer.Context, path: Path | None) -> None:
         return
     path, names = Path(path), ctx.command_path.split()[1:]
     document, parameters = _read(path), _parameters(ctx.command)
-    commands = ctx.find_root().command.commands  # type: ignore[attr-defined]
-    anywhere = {key for command in commands.values() for key in _parameters(command)}
+    root: Any = ctx.find_root().command
+    commands = root.commands
     typed = {}
     for key, value in document.items():
         if isinstance(value, dict):
@@ -51,8 +52,8 @@ def _apply(ctx: typer.Context, path: Path | None) -> None:
                 raise CrossrankError(f"{path}: [{key}] is not a command.{near}")
         elif _spelled(key) in parameters:
             typed[key] = value
-        elif _spelled(key) not in anywhere:
-            near = did_you_mean(key, anywhere | set(parameters))
+        elif _spelled(key) not in (anywhere := _every_key(root, ctx)):
+            near = did_you_mean(key, anywhere)
             raise CrossrankError(f"{path}: no command takes {key!r}.{near}")
     table: Any = document
     for name in names:
@@ -93,6 +94,15 @@ def _parameters(command: Any) -> dict[str, Any]:
     return {key: p for p in command.params if p.expose_value for key in _keys(p)}
 
 
+def _every_key(command: Any, ctx: typer.Context) -> set[str]:
+    """Those of a command and of all below it. Resolving a plugin's command imports it."""
+    keys = set(_parameters(command))
+    for name in getattr(command, "commands", ()):
+        with suppress(CrossrankError):
+            keys |= _every_key(command.resolve_command(ctx, [name])[1], ctx)
+    return keys
+
+
 def _mentions(hint: Any, wanted: type) -> bool:
     return wanted in (hint, get_origin(hint)) or any(_mentions(h, wanted) for h in get_args(hint))
 
@@ -106,5 +116,5 @@ def _value(value: Any, hint: Any, key: str, source: Path) -> Any:
         raise CrossrankError(f"{source}: {key} takes {wanted}, as typed on the command line.")
     texts = [str(one).lower() if isinstance(one, bool) else str(one) for one in values]
     if _mentions(hint, Path):
-        texts = [t if t == "-" else str(source.parent / Path(t).expanduser()) for t in texts]
+        texts = [t if t in ("", "-") else str(source.parent / Path(t).expanduser()) for t in texts]
     return texts if several else texts[0]
