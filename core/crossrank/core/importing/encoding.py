@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import attrs
@@ -70,11 +72,14 @@ class Photos:
         }
         unknown = [row for row in range(len(self.paths)) if row not in self.digests]
         size = min(_BATCH, len(unknown) // (2 * thread_count()))
-        batches = [unknown[batch] for batch in blocks(len(unknown), size)]
-        results = map_parallel(lambda rows: self._encode(rows, shelf), batches)
+        first, rest = unknown[:1], unknown[1:]
+        batches = [rest[batch] for batch in blocks(len(rest), size)]
+        # The first photo may start a download. On this thread it fails once, and Ctrl-C stops it.
+        encode = partial(self._encode, shelf=shelf)
+        results = chain(map(encode, [first]), map_parallel(encode, batches))
         count = 0
         try:
-            for encoded in progress(results, "Encoding photos", len(batches)):
+            for encoded in progress(results, "Encoding photos", 1 + len(batches)):
                 if encoded is not None:
                     shelf.put(encoded)
                     count += len(encoded)

@@ -93,15 +93,17 @@ def _digest(file: Path, size: int, modified: int) -> str:
 
 @cache
 def _download(release: Release, name: str, for_photos: bool) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # Slow to import.
+    import huggingface_hub as hub  # Slow to import.
 
-    cached = try_to_load_from_cache(release.repository, name, revision=release.commit)
+    cached = hub.try_to_load_from_cache(release.repository, name, revision=release.commit)
     if isinstance(cached, str):
         return Path(cached)
     if name == WEIGHTS:
         log.info("Downloading %s (%d MB), once.", release.repository, release.megabytes)
     try:
-        return Path(hf_hub_download(release.repository, name, revision=release.commit))
+        # With no network this fails at once, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(release.repository, name, revision=release.commit))
+        return Path(hub.hf_hub_download(release.repository, name, revision=release.commit))
     except Exception as error:  # The Hub's client raises its own kinds and its HTTP library's.
         instead = ", or use --encoder grid, which needs no download" if for_photos else ""
         raise CrossrankError(
