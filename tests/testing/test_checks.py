@@ -36,8 +36,6 @@ BUNDLED = [
     if entry.distribution == "crossrank" and entry.kind != "command"
 ]
 VARIANTS = [("verifier", "elm:rule=paper"), ("ranker", "knn+cca")]
-# These count only the words that a row has, so a word left unknown weighs as one left out.
-KNOWN_FAULTS = {"bayes": ["untagged rows"], "plsa": ["untagged rows"]}
 
 
 @pytest.mark.parametrize(("kind", "spec"), BUNDLED + VARIANTS)
@@ -55,7 +53,7 @@ def test_every_bundled_plugin_passes(kind, spec, tmp_path, monkeypatch):
         checks = [check for check in checks if check.name != "text better than chance"]
     outcomes = run_checks(checks).to_pylist()
     failed = {outcome["check"]: outcome["why_not"] for outcome in outcomes if not outcome["passed"]}
-    assert list(failed) == KNOWN_FAULTS.get(choice.name, []), failed
+    assert not failed
 
 
 def regress(train, fault):

@@ -83,3 +83,4 @@ from .settings import Settings as Settings
 from .settings import setting as setting
 from .state import State as State
 from .store import replacing as replacing
+from .importing.text_files import read_lines as read_lines

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from crossrank import registry
+from crossrank.cli.options import spec_option
 from crossrank.registry import defaults
 
 log = logging.getLogger("crossrank")
@@ -19,16 +20,14 @@ def command(
     ],
     encoder: Annotated[
         str | None,
-        typer.Option(
-            metavar="SPEC",
-            help=f"Encodes the photos. Default: {defaults.ENCODER}, unless the table has vectors.",
+        spec_option(
+            "encoder",
+            f"Encodes the photos. Default: {defaults.ENCODER}, unless the table has vectors.",
         ),
     ] = None,
-    text_encoder: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="Encodes the captions.")
-    ] = None,
+    text_encoder: Annotated[str | None, spec_option("encoder", "Encodes the captions.")] = None,
     reader: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="Reads SOURCE. Default: by its suffix.")
+        str | None, spec_option("reader", "Reads SOURCE. Default: by its suffix.")
     ] = None,
     tag_separator: Annotated[
         str | None,

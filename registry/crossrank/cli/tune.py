@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from crossrank import registry
-from crossrank.cli.options import DatasetPath, ReportFormat
+from crossrank.cli.options import DatasetPath, ReportFormat, plugin_names, spec_option
 from crossrank.cli.output import print_report
 from crossrank.core import CrossrankError
 from crossrank.core.formats import write_table
@@ -24,10 +24,17 @@ def command(
         ),
     ],
     ranker: Annotated[
-        str, typer.Option("--ranker", "--mapper", metavar="SPEC", help="What to tune.")
+        str,
+        typer.Option(
+            "--ranker",
+            "--mapper",
+            metavar="SPEC",
+            help="What to tune.",
+            autocompletion=plugin_names("ranker", "mapper"),
+        ),
     ],
     verifier: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="Tune it paired with this verifier.")
+        str | None, spec_option("verifier", "Tune it paired with this verifier.")
     ] = None,
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: word mAP, or percentage score@20.")

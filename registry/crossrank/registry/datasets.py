@@ -20,6 +20,7 @@ from crossrank.core import (
 )
 from crossrank.core.data.images import IMAGE_VIEWS
 from crossrank.core.importing.encoding import Photos, encode_captions
+from crossrank.core.importing.frames import frame_table
 from crossrank.core.importing.incremental import encode_in_memory, encode_into, stored_dataset
 from crossrank.core.importing.rows import check_rows
 from crossrank.registry import defaults
@@ -56,7 +57,7 @@ def import_dataset(
         table, name = _read(registry, path, reader), str(path)
         folder = path if path.is_dir() else path.parent
     else:
-        table, name, folder = pa.table(source), "the table", Path.cwd()
+        table, name, folder = frame_table(source), "the table", Path.cwd()
     dataset, origin = check_rows(table, name, folder, tag_separator)
     if not images and not any(dataset.has(view) for view in IMAGE_VIEWS):
         images = _encoder(registry, defaults.ENCODER, "photos")

@@ -67,6 +67,12 @@ class Labels(State):
         """(rows, words), dense: where the answer is yes or no."""
         return np.asarray(self.complete[:, None] | (self.reviewed.toarray() > 0))
 
+    def known_shares(self, mixtures: Floats) -> Floats:
+        """(topics, words): the share of each topic's rows on which a word is known, from (rows,
+        topics) weights. A model that counts yeses divides by it, or takes unknown for no."""
+        known = (self.complete @ mixtures)[:, None] + (self.reviewed.T @ mixtures).T
+        return np.asarray((known + 1) / (mixtures.sum(axis=0)[:, None] + 1))
+
     @cached_property
     def counts(self) -> Floats:
         """(words,): the rows where each word is yes."""

@@ -51,7 +51,8 @@ class Prompts(State):
 
     def known(self, vectors: Floats) -> Floats:
         """(images, words): probabilities from each word's text and frequency alone."""
-        return self._probabilities(self.shared(vectors), self.words, self.commonness)
+        found = self._probabilities(self.shared(vectors), self.words, self.commonness)
+        return found.astype(np.float32)
 
     def shared(self, vectors: Floats) -> Floats:
         """The part of image vectors that is in the texts' space."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import attrs
@@ -13,6 +14,10 @@ from crossrank.core.state import State
 
 # Letters and digits, with the combining marks of Latin and Indic scripts that \w leaves out.
 _WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]+(?:'\w+)?")
+_HAN = r"\u3400-\u9fff\U00020000-\U0003134f"
+_IDEOGRAPH = re.compile(f"[{_HAN}]")
+# With Thai, Lao, Myanmar, Khmer and kana.
+_UNSPACED = re.compile(rf"[{_HAN}\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3\u3041-\u30fa\u30fc]+")
 _TOKEN = re.compile(r"[;,]|[^\s;,]+")
 _STOP_WORDS = frozenset(
     _WORD.findall(
@@ -38,9 +43,16 @@ def word_key(word: str) -> str:
 
 
 def caption_words(caption: str) -> list[str]:
-    """A sentence's words in lower case, less the commonest English function words."""
-    words = _WORD.findall(_plain(caption).lower())
-    return [word for word in words if word not in _STOP_WORDS]
+    """A sentence's words in lower case, less the commonest English function words.
+
+    In scripts without spaces, each ideograph and each pair of characters counts as a word.
+    """
+    text = _plain(caption).lower()
+    words = [word for word in _WORD.findall(_UNSPACED.sub(" ", text)) if word not in _STOP_WORDS]
+    for run in _UNSPACED.findall(text):
+        pairs = [first + second for first, second in pairwise(run)]
+        words += dict.fromkeys([*_IDEOGRAPH.findall(run), *(pairs or [run])])
+    return words
 
 
 @attrs.frozen

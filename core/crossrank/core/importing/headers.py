@@ -2,6 +2,9 @@
 
 import logging
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import pyarrow as pa
 
@@ -34,9 +37,26 @@ def _key(header: str) -> str:
 _MEANINGS = {key: name for name, keys in _ALIASES.items() for key in [_key(name), *keys.split()]}
 
 
+_named: ContextVar[Mapping[str, str]] = ContextVar("named")
+
+
+@contextmanager
+def naming(columns: Mapping[str, str]) -> Iterator[None]:
+    """Within the block, each of the contract's ``columns`` is found under that header alone."""
+    for name in columns:
+        if name not in COLUMNS and name != "caption":
+            raise CrossrankError(f"No column is called {name!r}. Columns: {', '.join(COLUMNS)}.")
+    token = _named.set({_key(header): _MEANINGS[_key(name)] for name, header in columns.items()})
+    try:
+        yield
+    finally:
+        _named.reset(token)
+
+
 def column_name(header: str) -> str | None:
     """The contract's name for a header, whatever its case and spacing; None if it has none."""
-    return _MEANINGS.get(_key(header))
+    named, usual = _named.get({}), _MEANINGS.get(_key(header))
+    return named.get(_key(header), None if usual in named.values() else usual)
 
 
 def contract_columns(table: pa.Table, source: str) -> dict[str, pa.ChunkedArray]:
@@ -49,16 +69,20 @@ def contract_columns(table: pa.Table, source: str) -> dict[str, pa.ChunkedArray]
         if len(found) > 1:
             raise CrossrankError(
                 f"{source}: the columns {' and '.join(repr(headers[i]) for i in found)} could "
-                f"both be {name!r}. Rename or remove one."
+                f"both be {name!r}. Choose with --column {name}=HEADER."
             )
         if found:
             chosen[name] = found[0]
+    for name in set(_named.get({}).values()).difference(chosen):
+        listed = first_few((h for h in headers if h != ROW), 12)
+        raise CrossrankError(f"{source} lacks the column named for {name!r}. It has {listed}.")
     unused = [h for i, h in enumerate(headers) if i not in chosen.values() and h not in ("", ROW)]
     hints = "".join(did_you_mean(header, set(COLUMNS) - set(chosen)) for header in unused)
     if not chosen.keys() & {"path", "image_vector", "regions"}:
         raise CrossrankError(
             f"{source} has no 'path', 'image_vector' or 'regions' column. "
-            f"Its columns: {first_few((h for h in headers if h != ROW), 12) or 'none'}.{hints}"
+            f"Its columns: {first_few((h for h in headers if h != ROW), 12) or 'none'}.{hints} "
+            "Name one with --column path=HEADER."
         )
     if unused:
         log.info("Ignored the columns %s.%s", first_few(map(repr, unused)), hints)

@@ -9,6 +9,7 @@ from crossrank.core import (
     Kernel,
     Mapper,
     MapperModel,
+    Prompts,
     Ranker,
     RankerModel,
     Reduction,
@@ -27,6 +28,7 @@ from crossrank.core import (
 )
 
 _GAMMAS = (1.0, 2.0, 4.0)
+_TEXT_SHARE = 0.5
 
 
 @attrs.frozen
@@ -54,13 +56,20 @@ class Ridge(Mapper, Ranker):
 
     def fit_held_out(self, train: Training) -> tuple["RidgeModel", Floats]:
         words, held_out, texts, text_scale = None, np.empty((0, 0)), None, None
+        prompts = train.prompts if len(train) <= self.exact else None
         if train.labels.words:
-            words, held_out = self.regress(train, Targets.of_words(train.labels))
+            targets = Targets.of_words(train.labels)
+            # With a prior from the words' text, only what that misses is left to learn.
+            prior = _TEXT_SHARE * prompts.known(train.images.vectors) if prompts else None
+            if prior is not None:
+                targets = attrs.evolve(targets, values=targets.dense() - prior)
+            words, held_out = self.regress(train, targets)
+            held_out += 0 if prior is None else prior[train.held_rows]
         if train.text_vectors is not None:
             text_scale = _centring(train.text_vectors)
             texts, _ = self.regress(train, Targets.of_vectors(text_scale(train.text_vectors)))
         rates = train.labels.frequencies.astype(np.float32)
-        return RidgeModel(words, texts, text_scale, rates, train.word_weights), held_out
+        return RidgeModel(words, texts, text_scale, rates, train.word_weights, prompts), held_out
 
     def regress(self, train: Training, targets: Targets) -> tuple["KernelMap", Floats]:
         exact = len(train) <= self.exact
@@ -124,9 +133,11 @@ class RidgeModel(MapperModel, RankerModel):
     text_scale: Reduction | None
     frequencies: Floats
     word_weights: Floats
+    prompts: Prompts | None
 
     def score_words(self, images: Images) -> Floats:
-        return self.words(images.vectors) if self.words else np.empty((len(images), 0))
+        scores = self.words(images.vectors) if self.words else np.empty((len(images), 0))
+        return scores + _TEXT_SHARE * self.prompts.known(images.vectors) if self.prompts else scores
 
     def map_images(self, vectors: Floats) -> Floats:
         if self.texts:

@@ -60,6 +60,10 @@ class Bayes(Ranker):
         (gaussians, joint), history = run_em(
             step, (start, uniform), self.iterations, self.tolerance, "Topics"
         )
+        if not train.labels.complete.all():
+            topics = gaussians.relative_densities(points)[0].T * joint.sum(axis=1)
+            joint = joint / train.labels.known_shares(topics / topics.sum(axis=1, keepdims=True))
+            joint /= joint.sum()
         return BayesModel(reduction, gaussians, joint + 1e-3 * uniform + 1e-12), history
 
 

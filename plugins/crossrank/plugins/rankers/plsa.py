@@ -11,11 +11,11 @@ from crossrank.core import (
     Floats,
     Gaussians,
     Images,
+    Labels,
     Queries,
     Ranker,
     RankerModel,
     Reduction,
-    Sparse,
     Training,
     blocks,
     fit_aspects,
@@ -79,7 +79,7 @@ class Plsa(Ranker):
             )
 
         mixtures = np.concatenate(list(map_parts(fold_in, blocks(len(train), 8192))))
-        image_words = self.topic_words(counts, mixtures)
+        image_words = self.topic_words(train.labels, mixtures)
 
         # Section 3.3: the words make the topics, and the images follow.
         text, _ = fit_aspects(counts, self.topics, rng, self.iterations, self.tolerance / 10)
@@ -95,7 +95,7 @@ class Plsa(Ranker):
         model, mixtures = self.fit_mixtures(train)
         return model, train.hold_out(
             lambda learn, held: (
-                mixtures[held] @ self.topic_words(train.labels[learn].yes, mixtures[learn])
+                mixtures[held] @ self.topic_words(train.labels[learn], mixtures[learn])
             )
         )
 
@@ -127,9 +127,11 @@ class Plsa(Ranker):
 
         return run_em(step, mixture.start(weights), self.iterations, self.tolerance, "Text topics")
 
-    def topic_words(self, counts: Sparse, mixtures: Floats) -> Floats:
+    def topic_words(self, labels: Labels, mixtures: Floats) -> Floats:
         """P(w | z) by eq. 17 and 19, with the images' P(z | d) fixed."""
-        return fit_topic_words(counts, mixtures, self.iterations, self.tolerance)[0]
+        words = fit_topic_words(labels.yes, mixtures, self.iterations, self.tolerance)[0]
+        words = words / labels.known_shares(mixtures)
+        return np.asarray(words / words.sum(axis=1, keepdims=True))
 
 
 @attrs.frozen(eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import pyarrow as pa
 
-from crossrank.core import CrossrankError, Reader, blocks, column_name, read_text
+from crossrank.core import CrossrankError, Reader, blocks, column_name, read_lines
 
 _VECTORS = ("image_vector", "text_vector", "regions")
 
@@ -20,7 +20,7 @@ class JsonLines(Reader):
 
     def read(self, source: Path) -> pa.Table:
         lines = [
-            (n, line) for n, line in enumerate(read_text(source).split("\n"), 1) if line.strip()
+            (n, line) for n, line in enumerate(read_lines(source).split("\n"), 1) if line.strip()
         ]
         parts = [_table(lines[part], source) for part in blocks(len(lines), 4096)]
         return pa.concat_tables(parts or [pa.table({})], promote_options="permissive")
