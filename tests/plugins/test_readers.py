@@ -128,5 +128,5 @@ def test_a_folder_lists_its_photos_and_names_the_unreadable(tmp_path, caplog):
 def test_paths_are_relative_to_the_table_and_may_come_from_windows(tmp_path):
     (tmp_path / "img").mkdir()
     Image.new("RGB", (9, 9)).save(tmp_path / "img/a.png")
-    (row,) = read(tmp_path, "Filename,tags\nimg\\a.png,sky\n")
+    (row,) = read(tmp_path, "Filename,tags\nimg\\a.png,sky\n", encoder="grid")
     assert (row["id"], row["path"]) == ("img/a.png", str(tmp_path / "img/a.png"))
