@@ -30,9 +30,7 @@ def test_killing_tag_write_leaves_every_file_whole(folder, tmp_path, cli, forked
         process = forked("tag", folder, "--write")
         if round_ % 3:  # Once some sidecars are there, so that any machine is caught writing.
             enough = 80 + rng.randint(1, 25)
-            while (
-                process.is_alive() and sum(n.endswith(".xmp") for n in os.listdir(folder)) < enough
-            ):
+            while process.is_alive() and len(list(folder.glob("[0-9]*.xmp"))) < enough:
                 pass
         time.sleep(rng.uniform(0, 0.002 if round_ % 3 else 0.4))
         process.kill()

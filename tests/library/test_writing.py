@@ -98,8 +98,9 @@ def test_our_tags_are_no_labels_even_with_the_state_lost(folder, cli, results):
     shutil.rmtree(folder / ".crossrank")
     assert import_dataset(folder, encoder="grid").table["tags"] == labels
     assert results("tag", folder, "--encoder", "grid") == suggested
+    shutil.rmtree(folder / ".crossrank")
     cli("tag", folder, "--undo")
-    assert contents(folder) == files
+    assert contents(folder) == files and not (folder / ".crossrank/vectors").exists()
 
 
 def test_undo_keeps_what_the_user_confirmed_or_added(folder, cli, results):

@@ -74,10 +74,12 @@ def tag(
     if ignore is not None:
         changes["ignore"] = [pattern for pattern in ignore if pattern.strip()]
     library = Library(folder, state)
-    gallery = library.update(need_tags=not undo, **changes)
     if not undo:
+        gallery = library.update(need_tags=True, **changes)
         printing.print_suggestions(gallery, form)
         printing.report_library(gallery, library.state.options())
+    elif changes or library.state.options().labels or library.decisions.revision()[1]:
+        library.update(**changes)  # These may confirm tags. Without them, the marks are enough.
     if not (write or undo or exiftool):
         printing.report_next_steps(gallery)
         return

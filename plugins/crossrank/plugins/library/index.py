@@ -7,6 +7,8 @@ import logging
 import zipfile
 from enum import IntEnum
 from hashlib import sha256
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -50,19 +52,19 @@ class Fit:
 class Index:
     """``guesses`` are the model's cells, and ``facts`` those that files and tables give."""
 
-    inputs: str  # A digest of the files, options and decisions that it was built from.
-    vectors: str  # A digest of the photos and encoder behind the stored vectors.
-    paths: list[str]
-    words: list[str]
-    ignored: list[str]
-    branches: list[list[str]]
-    target: float
-    problems: list[str]
-    fit: Fit
-    guesses: Cells
-    facts: Cells
+    inputs: str = ""  # A digest of the files, options and decisions that it was built from.
+    vectors: str = ""  # A digest of the photos and encoder behind the stored vectors.
+    paths: list[str] = attrs.Factory(list)
+    words: list[str] = attrs.Factory(list)
+    ignored: list[str] = attrs.Factory(list)
+    branches: list[list[str]] = attrs.Factory(list)
+    target: float = 0.8
+    problems: list[str] = attrs.Factory(list)
+    fit: Fit = Fit()
+    guesses: Cells = np.empty(0, CELL)
+    facts: Cells = np.empty(0, CELL)
     # JSON, parsed only when something has changed: each photo's stamps and what its files say.
-    records: bytes
+    records: bytes = b"{}"
 
     @classmethod
     def read(cls, file: Path) -> Index | None:
@@ -106,6 +108,11 @@ def by_word(parts: list[Cells]) -> Cells:
     """The cells joined, in the order of their words, and within a word as they came."""
     joined = np.concatenate([np.empty(0, CELL), *parts])
     return joined[np.argsort(joined["word"], kind="stable")]
+
+
+def installation() -> tuple[str, bool]:
+    """An upgrade, or the RAW extra, may give other answers for the same files."""
+    return version("crossrank"), find_spec("rawpy") is not None
 
 
 def digest(*parts: object) -> str:

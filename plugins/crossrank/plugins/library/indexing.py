@@ -17,7 +17,15 @@ from crossrank.core import CrossrankError, Dataset, did_you_mean, open_photo, re
 from crossrank.plugins.library.decisions import Decision, Decisions
 from crossrank.plugins.library.files.record import Record
 from crossrank.plugins.library.files.walk import Listing, PhotoFiles
-from crossrank.plugins.library.index import CELL, Cells, Index, Status, by_word, digest
+from crossrank.plugins.library.index import (
+    CELL,
+    Cells,
+    Index,
+    Status,
+    by_word,
+    digest,
+    installation,
+)
 from crossrank.plugins.library.labels import Known, add_table, read_records, shoots
 from crossrank.plugins.library.learning import held_messages, learn, lessons
 from crossrank.plugins.library.state import Options, StateFolder
@@ -53,7 +61,9 @@ def build_index(
     if need_tags and not decided and not any(k.own or k.confirmed for k in known):
         raise CrossrankError(f"{folder} {NO_TAGS}")
 
-    vectors = digest([(photo.path, photo.stamp) for photo in photos], options.encoder)
+    vectors = digest(
+        [(photo.path, photo.stamp) for photo in photos], options.encoder, installation()
+    )
     reusable = old.paths if old and old.vectors == vectors else None
     dataset = _encoded(state, photos, options.encoder, reusable)
     row_of = {photo.path: row for row, photo in enumerate(photos)}

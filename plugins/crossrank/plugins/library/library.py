@@ -11,7 +11,7 @@ from crossrank.plugins.library.decisions import Decisions
 from crossrank.plugins.library.files.record import clean_tag
 from crossrank.plugins.library.files.walk import Listing, list_photos, stamp
 from crossrank.plugins.library.gallery import Gallery
-from crossrank.plugins.library.index import Index, Status, digest
+from crossrank.plugins.library.index import Index, Status, digest, installation
 from crossrank.plugins.library.state import Options, StateFolder
 
 MAX_TAG_CHARACTERS = 200
@@ -112,7 +112,7 @@ class Library:
         listing = list_photos(self.folder)
         files = "\0".join([p.path + p.stamp + p.others_stamp for p in listing.photos])
         parts = files, listing.problems, attrs.astuple(options), labels and stamp(labels.stat())
-        inputs = f"{digest(*parts)}:{self.decisions.revision()}"
+        inputs = f"{digest(*parts, installation())}:{self.decisions.revision()}"
         index = self.index()
         fresh = index is not None and index.inputs == inputs and bool(index.words or not need_tags)
         return options, (listing, inputs), fresh

@@ -7,11 +7,14 @@ import numpy as np
 
 from crossrank.core import Bools, Dataset, Floats, Ints, blocks, fit_logistic, sigmoid, unit_rows
 
-# A taught tag is only queued for review until it has this many yeses, and as many noes.
-ENOUGH_ANSWERS = 10
+# A taught tag is only queued for review until it has this many yeses and noes.
+ENOUGH_YESES, ENOUGH_NOES = 10, 5
 _QUEUED = 1000
 _SHARPNESS, _PENALTY = 3.0, 0.1
-_PRIOR = np.array([-3.0, 7.0])
+# The log-odds as a line in the log of the score, before any answers have bent it.
+_PRIOR = np.array([1.0, 2.5])
+# Under this score an example was found by the user, not by the queue, and is no fair sample.
+_LEAST_FAIR_SCORE = 0.1
 _MOST_ANSWERS = 2000
 
 
@@ -45,16 +48,20 @@ class Likeness:
         inverse = np.linalg.inv(_kernel(examples, examples) + _PENALTY * np.eye(len(rows)))
         weights = inverse @ truth
         held_out = truth - weights / np.diag(inverse)
-        features = np.stack([np.ones(len(rows)), held_out / 0.25])
-        curve = fit_logistic(features, truth, np.ones(len(rows)), _PRIOR * [1, 0.25]) / [1, 0.25]
+        fair = held_out >= _LEAST_FAIR_SCORE
+        curve = fit_logistic(_line(held_out), truth, fair * float(not truth.all()), _PRIOR)
         parts = blocks(len(self.unit), 4096)
         scores = np.concatenate([_kernel(self.unit[part], examples) @ weights for part in parts])
         rises = curve[1] > 0
-        probabilities = sigmoid(np.polyval((curve if rises else _PRIOR)[::-1], scores))
-        trusted = rises and min(truth.sum(), (1 - truth).sum()) >= ENOUGH_ANSWERS
+        probabilities = sigmoid((curve if rises else _PRIOR) @ _line(scores))
+        trusted = rises and truth.sum() >= ENOUGH_YESES and (1 - truth).sum() >= ENOUGH_NOES
         accepted = (probabilities >= precision) & trusted
         best = np.argsort(-scores, kind="stable")[: accepted.sum() + _QUEUED + len(answers)]
         return best, probabilities[best], accepted[best]
+
+
+def _line(scores: Floats) -> Floats:
+    return np.stack([np.ones(len(scores)), np.log(scores.clip(1e-3))])
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:

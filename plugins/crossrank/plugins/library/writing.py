@@ -16,7 +16,8 @@ from crossrank.plugins.library.files.marks import Branches, Marks, revise, same_
 from crossrank.plugins.library.files.record import Record
 from crossrank.plugins.library.files.walk import PhotoFiles, list_photos
 from crossrank.plugins.library.files.xmp import BLANK, Lists, Packet
-from crossrank.plugins.library.index import Status
+from crossrank.plugins.library.gallery import Gallery
+from crossrank.plugins.library.index import Index, Status
 from crossrank.plugins.library.indexing import current_records
 from crossrank.plugins.library.library import Library
 
@@ -121,10 +122,12 @@ def write_exiftool_table(library: Library, target: Path, *, undo: bool = False) 
 
 
 def _plan(library: Library, undo: bool) -> tuple[list[_Wanted], Branches]:
-    gallery, listing = library.gallery(), list_photos(library.folder)
+    index, listing = library.index(), list_photos(library.folder)
+    gallery = Gallery(index or Index(), library.decisions.all())
     for leftover in listing.leftovers:
         (library.folder / leftover).unlink(missing_ok=True)
-    records, _ = current_records(library.folder, listing.photos, gallery.index)
+    labelled = bool(library.state.options().labels)
+    records, _ = current_records(library.folder, listing.photos, index)
     suggested, confirmed, rejected, own = (
         {row: [tag for tag, _ in tags] for row, tags in gallery.with_status(status).items()}
         for status in (Status.SUGGESTED, Status.CONFIRMED, Status.REJECTED, Status.OWN)
@@ -134,14 +137,16 @@ def _plan(library: Library, undo: bool) -> tuple[list[_Wanted], Branches]:
         for files, record in zip(listing.photos, records, strict=True):
             row = gallery.rows.get(files.path, -1)
             # A tag that we wrote is confirmed too once a labels table gives it.
-            listed = set(map(word_key, own.get(row, ())))
-            vouched = [tag for tag in (*record.added, *record.confirmed) if word_key(tag) in listed]
-            sure = [*confirmed.get(row, ()), *vouched] if row >= 0 else list(record.confirmed)
-            taken = set(map(word_key, [*sure, *rejected.get(row, ()), *record.keywords]))
+            listed = set(map(word_key, own.get(row, ()) if labelled else ()))
+            vouched = [tag for tag in record.added if word_key(tag) in listed]
+            taken = set(map(word_key, [*rejected.get(row, ()), *record.keywords]))
+            claimed = (*record.confirmed, *confirmed.get(row, ()), *vouched)
+            sure = {word_key(tag): tag for tag in claimed if word_key(tag) not in taken}
+            taken.update(sure, gallery.index.ignored)
             candidates = () if undo else (*suggested.get(row, ()), *record.added)
             added = {word_key(tag): tag for tag in candidates if word_key(tag) not in taken}
             if added or sure or record.added or record.confirmed or record.deleted:
-                yield _Wanted(files, record, list(added.values()), sure)
+                yield _Wanted(files, record, list(added.values()), list(sure.values()))
 
     branches = {word_key(branch[-1]): branch for branch in reversed(gallery.index.branches)}
     return list(photos()), branches
