@@ -141,5 +141,5 @@ def find(
     if paths or null:
         printing.print_paths(gallery, matches, shown, folder, null)
     else:
-        printing.print_matches(gallery, matches, shown, "similar" if like else "search", text, form)
+        printing.print_matches(gallery, matches, shown, "like" if like else "search", text, form)
     printing.report_matches(gallery, matches, shown)

@@ -99,15 +99,22 @@ def _photos(stamps: dict[str, str]) -> Iterator[PhotoFiles]:
         elif dot and suffix not in _NOTES:
             stems[stem].append(path)
     for stem, paths in stems.items():
+        if len(paths) == 1 and stem not in sidecars:  # Nearly every photo, so it has a short way.
+            (path,) = paths
+            if path[len(stem) :].lower() in _PHOTOS:
+                own = sidecars.get(path)
+                found, others = ((own,), f"{own}:{stamps[own]}") if own else ((), "")
+                yield PhotoFiles(path, stamps[path], (), found, own or f"{path}.xmp", others)
+            continue
         photos = sorted(path for path in paths if path[len(stem) :].lower() in _PHOTOS)
         raws = [path for path in photos if path.lower().endswith(RAW_SUFFIXES)]
         pair = raws and [p for s in _PAIRS_WITH_RAW for p in photos if p.lower().endswith(s)][:1]
         shot = pair + raws
         short = None if stem in stamps else sidecars.get(stem)
         for path, *twins in [[p] for p in photos if p not in shot] + ([shot] if shot else []):
-            found = [sidecars[name] for name in (path, *twins) if name in sidecars]
+            found = tuple(sidecars[name] for name in (path, *twins) if name in sidecars)
             if short and (not raws or path in shot):
-                found.append(short)
+                found += (short,)
             own = sidecars.get(path) or (short if short and len(paths) == 1 else f"{path}.xmp")
-            others = " ".join([f"{name}:{stamps[name]}" for name in twins + found])
-            yield PhotoFiles(path, stamps[path], tuple(twins), tuple(found), own, others)
+            others = " ".join([f"{name}:{stamps[name]}" for name in (*twins, *found)])
+            yield PhotoFiles(path, stamps[path], tuple(twins), found, own, others)
