@@ -20,7 +20,7 @@ from crossrank.plugins.library.index import Status
 from crossrank.plugins.library.library import Library
 from crossrank.plugins.library.query import quoted
 from crossrank.plugins.library.similar import Similar
-from crossrank.plugins.library.writing import write_sidecars
+from crossrank.plugins.library.writing.sidecars import write_sidecars
 from tests.benchmarks.support import command, print_table
 from tests.library.support import readings, serving, xmp
 

@@ -60,7 +60,7 @@ def forked():
     if "forkserver" not in multiprocessing.get_all_start_methods():
         pytest.skip("this system cannot fork")
     context, started = multiprocessing.get_context("forkserver"), []
-    modules = ["cli.app", "plugins.library.writing", "plugins.web.app", "registry.models"]
+    modules = ["cli.app", "plugins.library.writing.sidecars", "plugins.web.app", "registry.models"]
     context.set_forkserver_preload(["uvicorn", *(f"crossrank.{name}" for name in modules)])
 
     def start(*arguments):

@@ -1,5 +1,6 @@
 import itertools
 
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from crossrank.core import CrossrankError, word_key
 from crossrank.plugins.library.gallery import Gallery
-from crossrank.plugins.library.index import Fit, Index, Status, by_word, cells
+from crossrank.plugins.library.index import Index, Status, by_word, cells
 from crossrank.plugins.library.query import Operation, parse_query, quoted
 
 NAMES = ["black", "white", "black and white", "New York", "york", "Paris (TX)", "or", "a, b"]
@@ -79,13 +80,8 @@ def gallery(facts=(), guesses=(), branches=()):
     def table(rows):
         return by_word([cells(word, [row], chance, status) for word, row, chance, status in rows])
 
-    paths, words = list("01234567"), ["x", "y", "z"]
-    return Gallery(
-        Index(
-            "", "", paths, words, [], branches, 0.8, [], Fit(), table(guesses), table(facts), b""
-        ),
-        [],
-    )
+    index = Index(paths=list("01234567"), words=list("xyz"), branches=branches)
+    return Gallery(attrs.evolve(index, guesses=table(guesses), facts=table(facts)), [])
 
 
 TRUTHS = list(itertools.product([False, True], repeat=3))

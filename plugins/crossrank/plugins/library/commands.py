@@ -1,7 +1,7 @@
 """crossrank tag, and crossrank find. Each loads the rest of the plugin only when it runs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -70,7 +70,7 @@ def tag(
     if write and undo:
         raise CrossrankError("Give --write or --undo, not both.")
     given = {"precision": precision, "encoder": encoder, "labels": labels}
-    changes: dict[str, object] = {k: v for k, v in given.items() if v is not None}
+    changes: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
     if ignore is not None:
         changes["ignore"] = [pattern for pattern in ignore if pattern.strip()]
     library = Library(folder, state)
@@ -83,15 +83,16 @@ def tag(
     if not (write or undo or exiftool):
         printing.report_next_steps(gallery)
         return
-    from crossrank.plugins.library import writing
+    from crossrank.plugins.library.writing.exiftool import write_exiftool_table
+    from crossrank.plugins.library.writing.sidecars import write_sidecars
 
     failed = False
     if write or undo:
-        outcome = writing.write_sidecars(library, undo=undo)
+        outcome = write_sidecars(library, undo=undo)
         printing.report_sidecars(outcome, hint=undo and not exiftool)
         failed = bool(outcome.problems)
     if exiftool:
-        outcome = writing.write_exiftool_table(library, exiftool, undo=undo)
+        outcome = write_exiftool_table(library, exiftool, undo=undo)
         printing.report_table(outcome, exiftool, library.folder)
     if failed or outcome.problems:
         raise typer.Exit(1)

@@ -16,7 +16,7 @@ from crossrank.plugins.library.index import Status
 from crossrank.plugins.library.state import Options
 
 if TYPE_CHECKING:
-    from crossrank.plugins.library.writing import Outcome
+    from crossrank.plugins.library.writing.plan import Outcome
 
 log = logging.getLogger("crossrank")
 

@@ -98,6 +98,7 @@ def _photos(stamps: dict[str, str]) -> Iterator[PhotoFiles]:
             sidecars[stem] = path
         elif dot and suffix not in _NOTES:
             stems[stem].append(path)
+    found: tuple[str, ...]
     for stem, paths in stems.items():
         if len(paths) == 1 and stem not in sidecars:  # Nearly every photo, so it has a short way.
             (path,) = paths

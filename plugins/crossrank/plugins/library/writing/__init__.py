@@ -1,0 +1,1 @@
+"""What ``tag --write``, ``--undo`` and ``--exiftool`` do."""
