@@ -1,7 +1,7 @@
 """crossrank tag, and crossrank find. Each loads the rest of the plugin only when it runs."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -70,26 +70,29 @@ def tag(
     if write and undo:
         raise CrossrankError("Give --write or --undo, not both.")
     given = {"precision": precision, "encoder": encoder, "labels": labels}
-    changes: dict[str, object] = {k: v for k, v in given.items() if v is not None}
+    changes: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
     if ignore is not None:
         changes["ignore"] = [pattern for pattern in ignore if pattern.strip()]
     library = Library(folder, state)
-    gallery = library.update(need_tags=not undo, **changes)
     if not undo:
+        gallery = library.update(need_tags=True, **changes)
         printing.print_suggestions(gallery, form)
         printing.report_library(gallery, library.state.options())
+    elif changes or library.state.options().labels or library.decisions.revision()[1]:
+        library.update(**changes)  # These may confirm tags. Without them, the marks are enough.
     if not (write or undo or exiftool):
         printing.report_next_steps(gallery)
         return
-    from crossrank.plugins.library import writing
+    from crossrank.plugins.library.writing.exiftool import write_exiftool_table
+    from crossrank.plugins.library.writing.sidecars import write_sidecars
 
     failed = False
     if write or undo:
-        outcome = writing.write_sidecars(library, undo=undo)
+        outcome = write_sidecars(library, undo=undo)
         printing.report_sidecars(outcome, hint=undo and not exiftool)
         failed = bool(outcome.problems)
     if exiftool:
-        outcome = writing.write_exiftool_table(library, exiftool, undo=undo)
+        outcome = write_exiftool_table(library, exiftool, undo=undo)
         printing.report_table(outcome, exiftool, library.folder)
     if failed or outcome.problems:
         raise typer.Exit(1)
@@ -139,5 +142,5 @@ def find(
     if paths or null:
         printing.print_paths(gallery, matches, shown, folder, null)
     else:
-        printing.print_matches(gallery, matches, shown, "similar" if like else "search", text, form)
+        printing.print_matches(gallery, matches, shown, "like" if like else "search", text, form)
     printing.report_matches(gallery, matches, shown)
