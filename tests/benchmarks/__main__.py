@@ -4,7 +4,17 @@ import argparse
 import importlib
 from pathlib import Path
 
-NAMES = ["composing", "quality", "speed"]
+NAMES = [
+    "quality",
+    "speed",
+    "papers",
+    "pretrained",
+    "promise",
+    "encoders",
+    "composing",
+    "library",
+    "scale",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="the folder of public data sets")

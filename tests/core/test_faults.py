@@ -18,7 +18,9 @@ PROCESSES.set_forkserver_preload(["crossrank.registry.models", "crossrank.regist
 
 def write(command, scenes, target, version):
     if command == "fit":
-        return fit(scenes / "dataset", target, ranker=f"knn:neighbours={version + 1}", verifier="none").fingerprint
+        return fit(
+            scenes / "dataset", target, ranker=f"knn:neighbours={version + 1}", verifier="none"
+        ).fingerprint
     paths = [str(scenes / f"scenes/{n + 6 * version:03}.jpg") for n in range(12)]
     return import_dataset(pa.table({"path": paths}), target, encoder="grid").table
 
@@ -53,7 +55,9 @@ def test_a_kill_leaves_the_old_or_the_new(job, tmp_path):
     (command, _, target), versions = job
     rng = random.Random(0)
     for _ in range(13):
-        writer = PROCESSES.Process(target=keep_writing, args=(*job[0], started := PROCESSES.Event()))
+        writer = PROCESSES.Process(
+            target=keep_writing, args=(*job[0], started := PROCESSES.Event())
+        )
         writer.start()
         assert started.wait(60)
         time.sleep(rng.uniform(0, 0.06))
@@ -77,7 +81,9 @@ def test_a_full_disk_leaves_the_old(job):
 def test_two_writers_leave_one_whole(job):
     (command, _, target), versions = job
     started = PROCESSES.Event()
-    writers = [PROCESSES.Process(target=keep_writing, args=(*job[0], started, 40)) for _ in range(2)]
+    writers = [
+        PROCESSES.Process(target=keep_writing, args=(*job[0], started, 40)) for _ in range(2)
+    ]
     for writer in writers:
         writer.start()
     for writer in writers:

@@ -21,7 +21,15 @@ def workbook(path, second_header):
     book = openpyxl.Workbook()
     book.active.append([second_header])
     sheet = book.create_sheet("photos")
-    for row in [["My photos"], [], ["ID", "Image Vector", "Keywords"], [7, "1 2", 2019.0], [], ["008", "3 4", "NA;null;Café"], ["009", "5 6"]]:
+    for row in [
+        ["My photos"],
+        [],
+        ["ID", "Image Vector", "Keywords"],
+        [7, "1 2", 2019.0],
+        [],
+        ["008", "3 4", "NA;null;Café"],
+        ["009", "5 6"],
+    ]:
         sheet.append(row)
     sheet["A4"].number_format = "000"
     book.save(path)
@@ -42,11 +50,17 @@ def test_headers_named_by_option(tmp_path, cli):
     other = "Fotos,,,\nNr,Merkmale,Stichwörter,label\n" + CLEAN.partition("\n")[2]
     columns = {"id": "nr", "image_vector": "Merkmale", "tags": "Stichwörter"}
     assert rows(tmp_path / "b.csv", other, columns=columns) == rows(tmp_path / "a.csv", CLEAN)
-    assert "lacks the column named for 'tags'" in cli("import", "a.csv", "-o", "d", "--column", "tags=Themen").err
+    assert (
+        "lacks the column named for 'tags'"
+        in cli("import", "a.csv", "-o", "d", "--column", "tags=Themen").err
+    )
     assert "--column path=HEADER" in cli("import", "b.csv", "-o", "d").err
 
 
-@pytest.mark.parametrize(("cat", "dog", "query"), [("黒い猫が寝ている", "白い犬が走る", "猫"), ("แมวนอนหลับ", "หมาวิ่งเร็ว", "แมว")])
+@pytest.mark.parametrize(
+    ("cat", "dog", "query"),
+    [("黒い猫が寝ている", "白い犬が走る", "猫"), ("แมวนอนหลับ", "หมาวิ่งเร็ว", "แมว")],
+)
 def test_captions_without_spaces_are_searched(cat, dog, query):
     vectors = [[n % 2 * 50.0, n % 7, n % 5] for n in range(40)]
     data = import_dataset(pa.table({"image_vector": vectors, "caption": [cat, dog] * 20}))

@@ -29,6 +29,7 @@ from .importing.rows import check_rows as check_rows
 from .importing.suffixes import PHOTO_SUFFIXES as PHOTO_SUFFIXES
 from .importing.suffixes import RAW_SUFFIXES as RAW_SUFFIXES
 from .importing.text_cells import respell as respell
+from .importing.text_files import read_lines as read_lines
 from .importing.text_files import read_text as read_text
 from .interfaces import DescribesTopics as DescribesTopics
 from .interfaces import Encoder as Encoder
@@ -83,4 +84,3 @@ from .settings import Settings as Settings
 from .settings import setting as setting
 from .state import State as State
 from .store import replacing as replacing
-from .importing.text_files import read_lines as read_lines

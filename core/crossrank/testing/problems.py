@@ -107,7 +107,7 @@ class ReferenceVerdicts(VerifierModel):
     calibration: Calibration
 
     def probabilities(self, images: Images, ranked: Floats | None) -> Floats:
-        return self.calibration.probabilities(self.own.score_words(images), ranked)
+        return self.calibration.probabilities(images, self.own.score_words(images), ranked)
 
     def cut(self, *, alone: bool = False) -> float:
         return (self.calibration.alone if alone else self.calibration.paired).cut or math.inf

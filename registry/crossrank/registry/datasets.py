@@ -1,7 +1,8 @@
 """Making and opening datasets."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ from crossrank.core import (
 from crossrank.core.data.images import IMAGE_VIEWS
 from crossrank.core.importing.encoding import Photos, encode_captions
 from crossrank.core.importing.frames import frame_table
+from crossrank.core.importing.headers import naming
 from crossrank.core.importing.incremental import encode_in_memory, encode_into, stored_dataset
 from crossrank.core.importing.rows import check_rows
+from crossrank.core.parallel import spreading
 from crossrank.registry import defaults
 from crossrank.registry.building import choose, settings_class
 from crossrank.registry.discovery import Registry, installed
@@ -39,26 +42,29 @@ def import_dataset(
     text_encoder: str | Encoder | None = None,
     reader: str | Reader | None = None,
     tag_separator: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    executor: Executor | None = None,
     registry: Registry | None = None,
 ) -> Dataset:
     """Read a table or a folder of photos, and store it at ``output`` or else keep it in memory.
 
     Photos are encoded unless the table brings image vectors and no ``encoder`` is named. Vectors
     already at ``output``, or left by an interrupted run, are kept for photos whose bytes are the
-    same. If nothing changed, nothing is written.
+    same. If nothing changed, nothing is written. ``columns`` names headers: {"path": "Datei"}.
     """
     registry = registry or installed()
     if output is not None:
         store.check_target(Path(output), "dataset")
     images = None if encoder is None else _encoder(registry, encoder, "photos")
     texts = None if text_encoder is None else _encoder(registry, text_encoder, "text")
-    if isinstance(source, str | Path):
-        path = Path(source)
-        table, name = _read(registry, path, reader), str(path)
-        folder = path if path.is_dir() else path.parent
-    else:
-        table, name, folder = frame_table(source), "the table", Path.cwd()
-    dataset, origin = check_rows(table, name, folder, tag_separator)
+    with naming(columns or {}):
+        if isinstance(source, str | Path):
+            path = Path(source)
+            table, name = _read(registry, path, reader), str(path)
+            folder = path if path.is_dir() else path.parent
+        else:
+            table, name, folder = frame_table(source), "the table", Path.cwd()
+        dataset, origin = check_rows(table, name, folder, tag_separator)
     if not images and not any(dataset.has(view) for view in IMAGE_VIEWS):
         images = _encoder(registry, defaults.ENCODER, "photos")
     earlier = stored_dataset(Path(output)) if output is not None and (images or texts) else None
@@ -66,10 +72,12 @@ def import_dataset(
         dataset = encode_captions(dataset, *texts, earlier)
     if not images:
         dataset = dataset if output is None else dataset.save(output)
-    elif output is None:
-        dataset = encode_in_memory(Photos.of(dataset, origin, *images))
     else:
-        dataset = encode_into(Photos.of(dataset, origin, *images), Path(output), earlier)
+        photos = Photos.of(dataset, origin, *images)
+        with spreading(executor):
+            dataset = (
+                encode_into(photos, Path(output), earlier) if output else encode_in_memory(photos)
+            )
     return load_dataset(dataset, registry=registry)
 
 

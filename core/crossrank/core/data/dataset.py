@@ -256,10 +256,18 @@ def word_cells(lists: pa.Array, vocabulary: Vocabulary) -> Sparse:
 def write_dataset(parts: Iterable[Dataset], path: Path) -> Dataset:
     """Store parts as they come, so that only one is in memory, and open the result."""
     with store.writing(path, "dataset") as staging:
-        for part in parts:
-            views = {name: attrs.asdict(view) for name, view in part.views.items()}
-            staging.manifest = {"rows": staging.manifest.get("rows", 0) + len(part), "views": views}
-            file = str(staging.new_file("part", ".arrow"))
-            with pa.ipc.new_file(file, part.table.schema) as writer:
-                writer.write_table(part.table.combine_chunks())
+        stage_parts(parts, staging)
     return Dataset.open(path)
+
+
+def stage_parts(parts: Iterable[Dataset], staging: store.Staging) -> None:
+    for part in parts:
+        views = {name: attrs.asdict(view) for name, view in part.views.items()}
+        staging.manifest = {"rows": staging.manifest.get("rows", 0) + len(part), "views": views}
+        write_arrow(part.table, staging.new_file("part", ".arrow"))
+        del part  # Else it lives on while the next is gathered.
+
+
+def write_arrow(table: pa.Table, file: Path) -> None:
+    with pa.ipc.new_file(str(file), table.schema) as writer:
+        writer.write_table(table.combine_chunks())

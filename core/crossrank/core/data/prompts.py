@@ -44,7 +44,7 @@ class Prompts(State):
         bare = cls(words, (start, stop), mean, spread, np.zeros(0), commonness)
         truth = sample.yes.toarray() > 0
         kept, weights = sample_cells(truth, sample.known(), np.zeros(1), np.random.default_rng(0))
-        terms = [np.ones(1), bare._closeness(bare.shared(vectors), words), commonness]
+        terms = [np.ones(1), bare.closeness(bare.shared(vectors), words), commonness]
         features = np.stack([np.broadcast_to(term, truth.shape)[kept] for term in terms])
         prior = np.array([-1.0, 1.5, 1.0])
         return attrs.evolve(bare, coefficients=fit_logistic(features, truth[kept], weights, prior))
@@ -64,9 +64,9 @@ class Prompts(State):
 
     def _probabilities(self, vectors: Floats, texts: Floats, commonness: Floats) -> Floats:
         intercept, slope, prior = self.coefficients
-        logits = max(slope, 0.1) * self._closeness(vectors, texts) + intercept + prior * commonness
+        logits = max(slope, 0.1) * self.closeness(vectors, texts) + intercept + prior * commonness
         return sigmoid(logits.astype(np.float64))
 
-    def _closeness(self, vectors: Floats, texts: Floats) -> Floats:
+    def closeness(self, vectors: Floats, texts: Floats) -> Floats:
         """Cosines beyond the mean image's, in units of their usual spread."""
         return np.asarray((vectors - self.mean) @ texts.T / self.spread)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -20,7 +19,7 @@ from crossrank.core.importing.origin import Origin
 from crossrank.core.importing.photos import open_photo
 from crossrank.core.importing.shelf import Shelf, digest, stamp
 from crossrank.core.interfaces import Encoder, ImageEncoder, TextEncoder
-from crossrank.core.parallel import blocks, map_parallel, progress, thread_count
+from crossrank.core.parallel import blocks, map_parallel, map_parts, progress, thread_count
 
 log = logging.getLogger("crossrank")
 
@@ -60,8 +59,10 @@ class Photos:
         return cls(Dataset(bare, views, dataset.name), origin, encoder, spec, paths, stamps)
 
     def readable(self, row: int) -> bool:
-        with self._reading(row):
-            open_photo(self._path(row), self.encoder.resolution)
+        try:
+            open_photo(self.paths[row], self.encoder.resolution)
+        except CrossrankError as error:
+            self.failures[row] = str(error)
         return row not in self.failures
 
     def encode(self, shelf: Shelf) -> None:
@@ -75,11 +76,17 @@ class Photos:
         first, rest = unknown[:1], unknown[1:]
         batches = [rest[batch] for batch in blocks(len(rest), size)]
         # The first photo may start a download. On this thread it fails once, and Ctrl-C stops it.
-        encode = partial(self._encode, shelf=shelf)
-        results = chain(map(encode, [first]), map_parallel(encode, batches))
+        work = partial(_encode_files, self.encoder, self.spec, shelf.contents())
+        files = (
+            [(row, self.paths[row], self.stamps[row]) for row in rows] for rows in [first, *batches]
+        )
+        found = chain(map(work, [next(files)]), map_parts(work, files, map_parallel))
         count = 0
         try:
-            for encoded in progress(results, "Encoding photos", 1 + len(batches)):
+            results = progress(found, "Encoding photos", 1 + len(batches))
+            for digests, failures, encoded in results:
+                self.digests |= digests
+                self.failures |= failures
                 if encoded is not None:
                     shelf.put(encoded)
                     count += len(encoded)
@@ -97,7 +104,10 @@ class Photos:
 
     def keys(self) -> pa.Table:
         """The stamp and digest of each row of ``parts``."""
-        return self._keys(sorted(self.digests))
+        rows = sorted(self.digests)
+        return pa.table(
+            {"stamp": [self.stamps[r] for r in rows], "digest": [self.digests[r] for r in rows]}
+        )
 
     def report(self) -> None:
         rows, count = sorted(self.failures), len(self.paths)
@@ -112,46 +122,37 @@ class Photos:
         if rows:
             log.warning("Skipped %d of %d photos in all.", len(rows), count)
 
-    @contextmanager
-    def _reading(self, row: int) -> Iterator[None]:
-        """Note the row's photo as unreadable if the block fails."""
-        try:
-            yield
-        except CrossrankError as error:
-            self.failures[row] = str(error)
-
-    def _path(self, row: int) -> str:
-        if self.stamps[row] is None:
-            raise CrossrankError("no such file")
-        return self.paths[row]
-
-    def _encode(self, rows: list[int], shelf: Shelf) -> pa.Table | None:
-        photos = {}
-        for row in rows:
-            with self._reading(row):
-                content = digest(self._path(row))
-                if content not in shelf:
-                    photo = open_photo(self.paths[row], self.encoder.resolution)
-                    photos[row] = self.encoder.prepare(photo)
-                self.digests[row] = content
-        if not photos:
-            return None
-        table = self._keys(list(photos))
-        encoded = self.encoder.encode_images(list(photos.values()))
-        for name, column in _columns(encoded, self.spec).items():
-            table = table.append_column(name, column)
-        return table
-
-    def _keys(self, rows: list[int]) -> pa.Table:
-        stamps, digests = [self.stamps[row] for row in rows], [self.digests[row] for row in rows]
-        return pa.table({"stamp": stamps, "digest": digests})
-
     def _part(self, rows: list[int], shelf: Shelf) -> Dataset:
         part = attrs.evolve(self.rows, table=self.rows.table.take(rows))
         encoded = shelf.take([self.digests[row] for row in rows])
         for name in encoded.column_names:
             part = _with_view(part, name, encoded[name], self.encoder, self.spec)
         return part
+
+
+def _encode_files(
+    encoder: ImageEncoder,
+    spec: str,
+    known: frozenset[bytes],
+    files: list[tuple[int, str, str | None]],
+) -> tuple[dict[int, bytes], dict[int, str], pa.Table | None]:
+    """From (row, path, stamp): each row's digest or failure, and the vectors not ``known`` yet."""
+    digests, failures, photos, stamps = {}, {}, {}, []
+    for row, path, key in files:
+        try:
+            if key is None:
+                raise CrossrankError("no such file")
+            if (content := digest(path)) not in known:
+                photos[row] = encoder.prepare(open_photo(path, encoder.resolution))
+                stamps.append(key)
+            digests[row] = content
+        except CrossrankError as error:
+            failures[row] = str(error)
+    if not photos:
+        return digests, failures, None
+    columns = _columns(encoder.encode_images(list(photos.values())), spec)
+    keys = {"stamp": stamps, "digest": [digests[row] for row in photos]}
+    return digests, failures, pa.table(keys | columns)
 
 
 def made_by(view: View | None, encoder: Encoder, spec: str) -> bool:

@@ -7,11 +7,11 @@ import attrs
 import pyarrow as pa
 
 from crossrank.core import store
-from crossrank.core.data.dataset import Dataset, View
+from crossrank.core.data.dataset import Dataset, View, stage_parts, write_arrow
 from crossrank.core.data.images import IMAGE_VIEWS
 from crossrank.core.errors import CrossrankError
 from crossrank.core.importing.encoding import Photos, made_by
-from crossrank.core.importing.shelf import Shelf, map_table, write_table
+from crossrank.core.importing.shelf import Shelf, map_table
 
 
 def stored_dataset(path: Path) -> Dataset | None:
@@ -42,12 +42,8 @@ def encode_into(photos: Photos, path: Path, earlier: Dataset | None) -> Dataset:
             shelf.add_parts(parts, keys)
         shelf.resume()
         photos.encode(shelf)
-        for part in photos.parts(shelf):
-            views = {name: attrs.asdict(view) for name, view in part.views.items()}
-            staging.manifest = {"rows": len(photos.digests), "views": views}
-            write_table(part.table, staging.new_file("part", ".arrow"))
-            del part  # Else it lives on while the next is gathered.
-        write_table(photos.keys(), staging.new_index())
+        stage_parts(photos.parts(shelf), staging)
+        write_arrow(photos.keys(), staging.new_index())
     return Dataset.open(path)
 
 

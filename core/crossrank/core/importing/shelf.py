@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from crossrank.core import store
+from crossrank.core.data.dataset import write_arrow
 from crossrank.core.data.images import IMAGE_VIEWS
 from crossrank.core.errors import CrossrankError
 
@@ -61,8 +62,9 @@ class Shelf:
     _waiting: list[pa.Table] = attrs.Factory(list)
     _flushed: float = attrs.Factory(time.monotonic)
 
-    def __contains__(self, digest: bytes) -> bool:
-        return digest in self._places
+    def contents(self) -> frozenset[bytes]:
+        """The digests of the photos that have vectors."""
+        return frozenset(self._places)
 
     def add_parts(self, parts: list[Path], keys: pa.Table) -> None:
         """A stored dataset's parts, and the keys of all their rows in order."""
@@ -95,7 +97,7 @@ class Shelf:
             return
         file = self.journal / f"{uuid.uuid4().hex}.arrow"
         with store.replacing(file) as scratch:
-            write_table(table, scratch)
+            write_arrow(table, scratch)
         self._add(file, table)
 
     def take(self, digests: list[bytes]) -> pa.Table:
@@ -119,8 +121,3 @@ class Shelf:
         number = len(self._sources)
         self._sources.append(source)
         self._places.update({digest: (number, row) for row, digest in enumerate(digests)})
-
-
-def write_table(table: pa.Table, file: Path) -> None:
-    with pa.ipc.new_file(str(file), table.schema) as writer:
-        writer.write_table(table.combine_chunks())

@@ -4,12 +4,15 @@ import attrs
 import numpy as np
 
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
+from crossrank.core.data.images import Images
 from crossrank.core.data.labels import indicator
+from crossrank.core.data.prompts import Prompts
 from crossrank.core.data.training import Training
 from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import Expectation
 from crossrank.core.numerics.acceptance import precision_cut, unpredictable
 from crossrank.core.numerics.logistic import fit_logistic, logit, sample_cells, sigmoid
+from crossrank.core.numerics.score_scale import ScoreScale
 from crossrank.core.state import State
 
 # With fewer complete rows, the reviewed cells of other rows help to fit the probabilities.
@@ -20,7 +23,7 @@ _ENOUGH_TO_GUESS = 20
 _NOVEL_ERRORS = 2.4
 # What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
 # how far the output departs from it.
-_PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0])
+_PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0])
 
 
 @attrs.frozen(eq=False)
@@ -40,16 +43,13 @@ class Judge(State):
 
 @attrs.frozen(eq=False)
 class Calibration(State):
-    """Two judges: ``paired`` also sees the ranker's score, and ``alone`` does not.
-
-    ``ranker_scale`` is the median of the ranker's scores, and their median and standard deviation
-    from it, so that scores in any unit will do.
-    """
+    """Two judges: ``paired`` also sees the ranker's score, and ``alone`` does not."""
 
     frequencies: Floats
-    ranker_scale: Floats
+    ranker_scale: ScoreScale
     paired: Judge
     alone: Judge
+    prompts: Prompts | None
 
     @classmethod
     def fit(
@@ -70,8 +70,9 @@ class Calibration(State):
         complete = labels.complete
         if complete.sum() >= _ENOUGH_COMPLETE_ROWS:
             known = known & complete[:, None]
-        scale = _scale(ranked)
-        evidence = _evidence(outputs, frequencies, ranked, scale)
+        scale = ScoreScale.fit(ranked)
+        told = _told(train.prompts, train.images[train.held_rows])
+        evidence = _evidence(outputs, frequencies, ranked, scale, told)
         rise = _rise(frequencies, ranked, scale)
         inflation = 1 + _NOVEL_ERRORS * train.novelty
 
@@ -97,12 +98,18 @@ class Calibration(State):
 
         blind, also = (unpredictable(scores, truth, labels.known()) for scores in (outputs, ranked))
         return cls(
-            frequencies, scale, judge(len(evidence), blind & also), judge(len(evidence) - 3, blind)
+            frequencies,
+            scale,
+            judge(len(evidence), blind & also),
+            judge(len(evidence) - 3, blind),
+            train.prompts,
         )
 
-    def probabilities(self, outputs: Floats, ranked: Floats | None) -> Floats:
+    def probabilities(self, images: Images, outputs: Floats, ranked: Floats | None) -> Floats:
         """(images, words), from new images' outputs and, if given, the ranker's scores."""
-        evidence = _evidence(outputs, self.frequencies, ranked, self.ranker_scale)
+        evidence = _evidence(
+            outputs, self.frequencies, ranked, self.ranker_scale, _told(self.prompts, images)
+        )
         judge = self.alone if ranked is None else self.paired
         found, rates = _probabilities(judge.coefficients, evidence), self.frequencies[judge.guessed]
         found[:, judge.guessed] = rates + 0.05 * (found[:, judge.guessed] - rates)
@@ -110,7 +117,7 @@ class Calibration(State):
 
 
 def _evidence(
-    outputs: Floats, frequencies: Floats, ranked: Floats | None, scale: Floats
+    outputs: Floats, frequencies: Floats, ranked: Floats | None, scale: ScoreScale, told: Floats
 ) -> list[Floats]:
     """The logistic model's inputs, each of a shape that broadcasts to (images, words)."""
     rate = frequencies.astype(np.float32)
@@ -121,24 +128,25 @@ def _evidence(
     # An image with strong outputs for some words is less likely to have the weak ones.
     strength = np.linalg.norm(outputs.clip(0), axis=1, keepdims=True).clip(0.05)
     terms = [np.ones(1, np.float32), commonness, commonness**2, outputs, surprise, bent]
-    terms += [commonness * bent, outputs / strength, np.log(strength)]
+    terms += [commonness * bent, outputs / strength, np.log(strength), told]
     if ranked is None:
         return terms
-    offset = ranked - scale[0]
-    robust = np.arcsinh(offset / scale[1]).astype(np.float32)
-    return [
-        *terms,
-        robust,
-        commonness * robust,
-        (offset / scale[2]).clip(-50, 50).astype(np.float32),
-    ]
+    robust, linear = scale.terms(ranked)
+    return [*terms, robust, commonness * robust, linear]
 
 
-def _rise(frequencies: Floats, ranked: Floats, scale: Floats) -> Floats:
+def _told(prompts: Prompts | None, images: Images) -> Floats:
+    """How near each image is to each word's text, where the encoder reads text."""
+    return (
+        prompts.closeness(prompts.shared(images.vectors), prompts.words) if prompts else np.zeros(1)
+    )
+
+
+def _rise(frequencies: Floats, ranked: Floats, scale: ScoreScale) -> Floats:
     """How each input differs between a typical word with no evidence and with strong evidence."""
     rate = np.array([np.average(frequencies, weights=frequencies)])
     outputs, scores = np.array([[0.0, 1.0]]), np.array([[ranked.min(), ranked.max()]])
-    terms = _evidence(outputs, rate, scores, scale)
+    terms = _evidence(outputs, rate, scores, scale, np.zeros(1))
     return np.array([np.diff(np.broadcast_to(term, (1, 2))).item() for term in terms])
 
 
@@ -147,13 +155,6 @@ def _probabilities(coefficients: Floats, evidence: list[Floats]) -> Floats:
     for coefficient, term in zip(coefficients.tolist(), evidence, strict=False):
         logits += coefficient * term
     return sigmoid(logits.astype(np.float64))
-
-
-def _scale(ranked: Floats) -> Floats:
-    sample = ranked[:: -(-ranked.size // 200_000)].astype(np.float64)
-    median = np.median(sample)
-    spread = max(float(sample.std()), 1e-30)
-    return np.array([median, max(float(np.median(np.abs(sample - median))), spread / 100), spread])
 
 
 def _group_sums(values: Sparse, groups: Ints) -> Floats:

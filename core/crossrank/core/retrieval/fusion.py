@@ -12,10 +12,10 @@ from crossrank.core.data.training import Training
 from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import Mapper, Ranker, RankerModel
 from crossrank.core.numerics.logistic import fit_logistic, logit, sample_cells, sigmoid
+from crossrank.core.numerics.score_scale import ScoreScale
 from crossrank.core.retrieval.fitting import fit_held_out
 from crossrank.core.retrieval.mapped import as_ranker
 from crossrank.core.retrieval.scoring import checked
-from crossrank.core.state import State
 
 # The intercept and the word's frequency come before the rankers' terms, and may take any sign.
 _FREE_TERMS = 2
@@ -55,28 +55,6 @@ class Fusion(Ranker):
         shares = spreads / max(spreads.sum(), 1e-30)
         fused = FusedRanker(models, scales, by_ranker, found[0] + found[1] * commonness, shares)
         return fused, fused.combine(held)
-
-
-@attrs.frozen
-class ScoreScale(State):
-    """Takes the unit out of a ranker's scores: their median, and two spreads around it."""
-
-    median: float
-    typical: float
-    deviation: float
-
-    @classmethod
-    def fit(cls, scores: Floats) -> "ScoreScale":
-        sample = scores[:: -(-scores.size // 200_000)].astype(np.float64)
-        median, deviation = float(np.median(sample)), float(sample.std())
-        if np.ptp(sample) == 0:
-            return cls(median, 1.0, 1.0)
-        return cls(median, max(float(np.median(abs(sample - median))), deviation / 100), deviation)
-
-    def terms(self, scores: Floats) -> list[Floats]:
-        """One like a logarithm, which suits probabilities, and one linear, which suits logits."""
-        offset = scores.astype(np.float64) - self.median
-        return [np.arcsinh(offset / self.typical), (offset / self.deviation).clip(-20, 20)]
 
 
 @attrs.frozen(eq=False)

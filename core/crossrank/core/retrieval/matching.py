@@ -70,7 +70,7 @@ def prepare_matching(fitted: Fitted, dataset: Dataset, rows: Ints) -> Matching:
         vectors = (dataset.text_vectors(rows[part]) for part in blocks(len(rows), 4096))
         if dataset.has("captions") and (embed := caption_encoder(dataset)):
             # The stored vector is the mean of a row's captions, but each is a text of its own.
-            text_ids, owners, captions = _captions(dataset, rows)
+            text_ids, owners, captions = each_caption(dataset, rows)
             vectors = (embed(captions[part]) for part in blocks(len(captions), 4096))
     else:
         text_ids, owners, words = _word_texts(dataset, rows, fitted.vocabulary)
@@ -86,7 +86,7 @@ def _word_texts(
     """Each text's id, row and known words. A text is a row's tags, or one caption, as ``id#n``."""
     ids, owners, lists = dataset.ids.take(rows), rows, dataset.word_lists.take(rows)
     if dataset.word_source == "captions":
-        ids, owners, captions = _captions(dataset, rows)
+        ids, owners, captions = each_caption(dataset, rows)
         lists = pa.array(map(caption_words, captions), lists.type)
     present = np.flatnonzero(lists.is_valid())
     if not len(present):
@@ -96,7 +96,7 @@ def _word_texts(
     return ids.take(present), owners[present], word_cells(lists.take(present), vocabulary)
 
 
-def _captions(dataset: Dataset, rows: Ints) -> tuple[pa.Array, Ints, list[str]]:
+def each_caption(dataset: Dataset, rows: Ints) -> tuple[pa.Array, Ints, list[str]]:
     """Each caption's id, row and text."""
     captions = [row or [] for row in dataset.table["captions"].take(rows).to_pylist()]
     named = zip(dataset.ids.take(rows).to_pylist(), captions, strict=True)

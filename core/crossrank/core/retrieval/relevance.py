@@ -12,7 +12,7 @@ from crossrank.core.data.dataset import Dataset
 from crossrank.core.data.labels import Labels, word_matrix
 from crossrank.core.data.queries import Queries
 from crossrank.core.errors import CrossrankError
-from crossrank.core.retrieval.matching import _captions
+from crossrank.core.retrieval.matching import each_caption
 from crossrank.core.retrieval.ranking import score_blocks
 from crossrank.core.retrieval.runs import TASKS
 
@@ -69,7 +69,7 @@ def match_sides(
     """The ids and rows of the queries, and of the gallery. Texts are ``captions``, or rows."""
     images = texts = (dataset.ids.take(rows), rows)
     if captions:
-        texts = _captions(dataset, rows)[:2]
+        texts = each_caption(dataset, rows)[:2]
     elif not dataset.has("text_vector"):
         worded = rows[np.asarray(dataset.word_lists.is_valid())[rows]]
         texts = (dataset.ids.take(worded), worded)

@@ -66,7 +66,7 @@ class Ridge(Mapper, Ranker):
             words, held_out = self.regress(train, targets)
             held_out += 0 if prior is None else prior[train.held_rows]
         if train.text_vectors is not None:
-            text_scale = _centring(train.text_vectors)
+            text_scale = _text_space(train.text_vectors)
             texts, _ = self.regress(train, Targets.of_vectors(text_scale(train.text_vectors)))
         rates = train.labels.frequencies.astype(np.float32)
         return RidgeModel(words, texts, text_scale, rates, train.word_weights, prompts), held_out
@@ -106,12 +106,16 @@ class Ridge(Mapper, Ranker):
         return gamma, trials[gamma][0]
 
 
-def _centring(texts: Floats) -> Reduction:
-    """A histogram's bins are on one scale already; other columns are standardised."""
-    standard = Reduction.fit(texts)
-    if not is_histogram(texts):
-        return standard
-    return attrs.evolve(standard, scale=np.ones_like(standard.scale))
+def _text_space(texts: Floats) -> Reduction:
+    """A histogram is only centred. An embedding is partly whitened, or its few strongest axes
+    would decide every match."""
+    sample = texts[:: -(-len(texts) // 20_000)]
+    standard = Reduction.fit(sample)
+    if is_histogram(sample):
+        return attrs.evolve(standard, scale=np.ones_like(standard.scale))
+    points = standard(sample)
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    return attrs.evolve(standard, axes=axes / np.sqrt(variances.clip(0) + 3))
 
 
 @attrs.frozen(eq=False)
@@ -140,8 +144,10 @@ class RidgeModel(MapperModel, RankerModel):
         return scores + _TEXT_SHARE * self.prompts.known(images.vectors) if self.prompts else scores
 
     def map_images(self, vectors: Floats) -> Floats:
-        if self.texts:
-            return self.texts(vectors)
+        if self.texts and self.text_scale:
+            # A predicted histogram is longer where it is surer, which helps to rank images.
+            predicted = self.texts(vectors)
+            return predicted if self.text_scale.axes is None else unit_rows(predicted)
         return unit_rows(
             (self.score_words(Images.of(vectors)) - self.frequencies) * self.word_weights
         )

@@ -25,7 +25,10 @@ def table_of(rows: Iterable[tuple[int, list[str]]], source: Path, advice: str) -
                 header = header[:-1]
         elif "".join(row).strip() and row[: len(header)] != header:
             if "".join(row[len(header) :]).strip():
-                raise CrossrankError(f"{source}, row {number}: {len(row)} cells under {len(header)} headers. {advice}")
+                raise CrossrankError(
+                    f"{source}, row {number}: {len(row)} cells under {len(header)} headers. "
+                    f"{advice}"
+                )
             kept.append(row + [""] * (len(header) - len(row)))
             numbers.append(number)
     columns = [pa.array([row[i] for row in kept], pa.string()) for i in range(len(header))]

@@ -26,14 +26,24 @@ class Xlsx(Reader):
 
     def read(self, source: Path) -> pa.Table:
         sheets = _sheets(source)
-        merits = {name: [known_headers(row) for row in rows[:HEADER_WITHIN_ROWS]] or [0] for name, rows in sheets.items()}
-        chosen = [name for name in sheets if (name == self.sheet if self.sheet else max(merits[name]))]
+        merits = {
+            name: [known_headers(row) for row in rows[:HEADER_WITHIN_ROWS]] or [0]
+            for name, rows in sheets.items()
+        }
+        chosen = [
+            name for name in sheets if (name == self.sheet if self.sheet else max(merits[name]))
+        ]
         if not self.sheet:
             chosen = chosen or list(sheets)[:1]
         if len(chosen) != 1:
-            raise CrossrankError(f"{source} has the sheets {first_few(map(repr, sheets), 12)}. Choose one with --reader xlsx:sheet=NAME.")
+            raise CrossrankError(
+                f"{source} has the sheets {first_few(map(repr, sheets), 12)}. Choose one with "
+                "--reader xlsx:sheet=NAME."
+            )
         start = merits[chosen[0]].index(max(merits[chosen[0]]))
-        return table_of(enumerate(sheets[chosen[0]][start:], start + 1), source, "Give each column a header.")
+        return table_of(
+            enumerate(sheets[chosen[0]][start:], start + 1), source, "Give each column a header."
+        )
 
 
 def _sheets(source: Path) -> dict[str, list[list[str]]]:

@@ -73,7 +73,7 @@ class CalibratedClassifiers(VerifierModel):
         return np.asarray(self.layer(images) @ self.beta + self.bias)
 
     def probabilities(self, images: Images, ranked: Floats | None) -> Floats:
-        return self.calibration.probabilities(self.outputs(images), ranked)
+        return self.calibration.probabilities(images, self.outputs(images), ranked)
 
     def cut(self, *, alone: bool = False) -> float:
         cut = (self.calibration.alone if alone else self.calibration.paired).cut
