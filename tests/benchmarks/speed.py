@@ -115,7 +115,11 @@ def commands(data, work):
         "--help": ["--help"],
         "plugins list": ["plugins", "list"],
     }
-    timed = {name: command(*line) for name, line in lines.items()}
+    # A second import would find nothing to encode.
+    timed = {
+        name: command(*line, repeats=1 if line[0] == "import" else 3)
+        for name, line in lines.items()
+    }
     rows = [[f"`{name}`", f"{time:.2f}", f"{peak:.0f}"] for name, (time, peak) in timed.items()]
     print_table("Commands, from a cold process", ["Command", "Seconds", "Peak MB"], rows)
 

@@ -1,13 +1,14 @@
 """What the benchmarks share: their data, timing, and printing."""
 
 import os
-import subprocess
 import sys
+import tempfile
 import time
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 
 from crossrank.registry import import_dataset
@@ -26,7 +27,14 @@ def dataset(data, name, encoder="grid"):
     if name not in SOURCES:
         return corel_regions(data)
     source = data / SOURCES[name]
-    return import_dataset(source, encoder=encoder if source.suffix == ".csv" else None)
+    if source.suffix != ".csv":
+        return import_dataset(source)
+    return import_dataset(source, store_for(f"{name}-{encoder}"), encoder=encoder)
+
+
+def store_for(name):
+    """Encoded photos are kept between runs, since encoding takes longest."""
+    return Path(os.environ.get("CROSSRANK_BENCHMARK_STORE") or ".benchmarks", name)
 
 
 def corel_regions(data):
@@ -56,26 +64,24 @@ def seconds(work, repeats=5):
     return min(times)
 
 
-# The peak that the kernel reports for a child starts from its parent's size, so a small
-# process does the measuring.
-_MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def command(*arguments, repeats=3):
-    """The shortest wall time in seconds, and the peak memory in MB, of a crossrank command."""
+def command(*arguments, repeats=3, output=None):
+    """The shortest wall time in seconds of a crossrank command, and its peak memory in MB beyond
+    mapped files, sampled every 10 ms."""
     program = [Path(sys.executable).with_name("crossrank"), *map(str, arguments)]
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    runs = [
-        subprocess.check_output([sys.executable, "-c", _MEASURE, *program], env=environment).split()
-        for _ in range(repeats)
-    ]
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return min(float(run[0]) for run in runs), max(int(run[1]) for run in runs) / unit
+    times, peak = [], 0
+    for _ in range(repeats):
+        with Path(output or os.devnull).open("wb") as out, tempfile.TemporaryFile() as errors:
+            start = time.perf_counter()
+            process = psutil.Popen(program, stdout=out, stderr=errors, env=environment)
+            while process.poll() is None:
+                memory = process.memory_info()
+                peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+                time.sleep(0.01)
+            times.append(time.perf_counter() - start)
+            errors.seek(0)
+            assert process.returncode == 0, errors.read().decode()
+    return min(times), peak / 2**20
 
 
 def print_table(title, header, rows):

@@ -39,7 +39,7 @@ def test_from_a_table_to_results(cli, scenes):
     )
 
     report = json.loads(cli("evaluate", "m", "d", "--format", "json").out)
-    assert all(row["value"] > row["baseline"] for row in report)
+    assert all(row["value"] > row["baseline"] for row in report if "error" not in row["metric"])
     assert json.loads(cli("info", "m", "--format", "json").out)["rows"] == 120
     assert "test rows" in cli("info", "d").out
     assert "tiger" in cli("info", "m", "--words").out

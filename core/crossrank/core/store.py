@@ -11,14 +11,16 @@ import shutil
 import sys
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
 from crossrank.core.errors import CrossrankError
+
+T = TypeVar("T")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -81,6 +83,24 @@ def read_index(path: Path) -> tuple[dict[str, Any], Path] | None:
     return None
 
 
+def reading(path: Path, kind: str, load: Callable[[dict[str, Any]], T]) -> T:
+    """``load`` of the checked manifest; tried again if a writer replaced it meanwhile."""
+    while True:
+        before = _manifest_bytes(path)
+        try:
+            return load(read_manifest(path, kind))
+        except (CrossrankError, OSError):
+            if _manifest_bytes(path) == before:
+                raise
+
+
+def _manifest_bytes(path: Path) -> bytes | None:
+    try:
+        return (path / MANIFEST).read_bytes()
+    except OSError:
+        return None
+
+
 def check_target(path: Path, kind: str) -> None:
     """Refuse a path that holds anything but an earlier ``kind`` or nothing."""
     vacant = not path.exists() or (path.is_dir() and not any(path.iterdir()))
@@ -122,10 +142,11 @@ def writing(path: Path, kind: str) -> Iterator[Staging]:
     check_target(path, kind)
     target = path.resolve()
     work = target.with_name(f".{target.name}.crossrank-staging")
-    work.mkdir(parents=True, exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     try:
+        work.mkdir(exist_ok=True)
         lock = FileLock(work / "lock").acquire(blocking=False)
-    except Timeout:
+    except (Timeout, FileNotFoundError, FileExistsError):  # Or it has just cleared up.
         raise CrossrankError(f"Another process is writing {path}. Wait for it to end.") from None
     with lock:
         staging = Staging(work / "new", work / "journal")
@@ -137,7 +158,11 @@ def writing(path: Path, kind: str) -> Iterator[Staging]:
             _commit(staging, target, kind)
             shutil.rmtree(staging.journal, ignore_errors=True)
         finally:
-            shutil.rmtree(staging.folder if staging.journal.exists() else work, ignore_errors=True)
+            # Once the lock is unlinked another writer may start, so that comes last.
+            shutil.rmtree(staging.folder, ignore_errors=True)
+            with suppress(OSError):
+                (work / "lock").unlink()
+                work.rmdir()
 
 
 @contextmanager

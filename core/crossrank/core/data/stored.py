@@ -34,7 +34,10 @@ class Stored:
 
     @classmethod
     def open(cls, path: Path) -> "Stored":
-        manifest = store.read_manifest(path, "dataset")
+        return store.reading(path, "dataset", lambda manifest: cls._of(path, manifest))
+
+    @classmethod
+    def _of(cls, path: Path, manifest: dict[str, Any]) -> "Stored":
         names = [file["name"] for file in manifest["files"]]
         parts = [pa.ipc.open_file(pa.memory_map(str(path / name))).read_all() for name in names]
         # Every write gives the parts new names.

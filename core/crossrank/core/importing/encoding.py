@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
@@ -26,6 +26,7 @@ log = logging.getLogger("crossrank")
 PART_ROWS = 8192
 _BATCH = 16
 _LISTED = 20
+_Encoded: TypeAlias = "tuple[dict[int, bytes], dict[int, str], pa.Table | None]"
 
 
 @attrs.define(eq=False)
@@ -80,7 +81,9 @@ class Photos:
         files = (
             [(row, self.paths[row], self.stamps[row]) for row in rows] for rows in [first, *batches]
         )
-        found = chain(map(work, [next(files)]), map_parts(work, files, map_parallel))
+        found: Iterator[_Encoded] = chain(
+            map(work, [next(files)]), map_parts(work, files, map_parallel)
+        )
         count = 0
         try:
             results = progress(found, "Encoding photos", 1 + len(batches))
@@ -135,7 +138,7 @@ def _encode_files(
     spec: str,
     known: frozenset[bytes],
     files: list[tuple[int, str, str | None]],
-) -> tuple[dict[int, bytes], dict[int, str], pa.Table | None]:
+) -> _Encoded:
     """From (row, path, stamp): each row's digest or failure, and the vectors not ``known`` yet."""
     digests, failures, photos, stamps = {}, {}, {}, []
     for row, path, key in files:

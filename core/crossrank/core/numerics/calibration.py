@@ -23,7 +23,7 @@ _ENOUGH_TO_GUESS = 20
 _NOVEL_ERRORS = 2.4
 # What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
 # how far the output departs from it.
-_PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0])
+_PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0])
 
 
 @attrs.frozen(eq=False)
@@ -101,7 +101,7 @@ class Calibration(State):
             frequencies,
             scale,
             judge(len(evidence), blind & also),
-            judge(len(evidence) - 3, blind),
+            judge(len(evidence) - 4, blind),
             train.prompts,
         )
 
@@ -132,7 +132,7 @@ def _evidence(
     if ranked is None:
         return terms
     robust, linear = scale.terms(ranked)
-    return [*terms, robust, commonness * robust, linear]
+    return [*terms, robust, commonness * robust, linear, commonness * linear]
 
 
 def _told(prompts: Prompts | None, images: Images) -> Floats:

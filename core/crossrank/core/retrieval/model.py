@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import attrs
 import numpy as np
@@ -50,13 +51,16 @@ class Model(State):
     @classmethod
     def open(cls, path: str | Path, load: Callable[[Provider], object]) -> "Model":
         """Read a model folder, once ``load`` has made each of its plugins available."""
-        manifest = store.read_manifest(Path(path), "model")
-        for plugin in manifest["plugins"]:
-            load(Provider(**plugin))
-        with np.load(Path(path, manifest["files"][0]["name"]), allow_pickle=False) as stored:
-            arrays = [stored[f"arr_{position}"] for position in range(len(stored))]
-        model: Model = unpack(manifest["model"], arrays)
-        return model
+
+        def read(manifest: dict[str, Any]) -> Model:
+            for plugin in manifest["plugins"]:
+                load(Provider(**plugin))
+            with np.load(Path(path, manifest["files"][0]["name"]), allow_pickle=False) as stored:
+                arrays = [stored[f"arr_{position}"] for position in range(len(stored))]
+            model: Model = unpack(manifest["model"], arrays)
+            return model
+
+        return store.reading(Path(path), "model", read)
 
     def save(self, path: str | Path) -> None:
         arrays: list[Floats] = []
