@@ -40,7 +40,8 @@ class Likeness:
 
         Kernel ridge regression on the answered rows alone. Its prior mean is zero, so a photo
         unlike any example scores nothing, without being learned as a no. The probabilities are a
-        logistic curve through the answers' leave-one-out scores.
+        logistic curve through the answers' leave-one-out scores, which has to reach
+        ``precision`` by a standard error.
         """
         rows = np.array(list(answers))[:: -(-len(answers) // _MOST_ANSWERS)]
         truth = np.array([answers[row] for row in rows.tolist()], np.float64)
@@ -49,13 +50,17 @@ class Likeness:
         weights = inverse @ truth
         held_out = truth - weights / np.diag(inverse)
         fair = held_out >= _LEAST_FAIR_SCORE
-        curve = fit_logistic(_line(held_out), truth, fair * float(not truth.all()), _PRIOR)
+        seen, counted = _line(held_out), fair * float(not truth.all())
+        curve = fit_logistic(seen, truth, counted, _PRIOR)
+        fitted = sigmoid(curve @ seen)
+        covariance = np.linalg.inv((seen * counted * fitted * (1 - fitted)) @ seen.T + np.eye(2))
         parts = blocks(len(self.unit), 4096)
         scores = np.concatenate([_kernel(self.unit[part], examples) @ weights for part in parts])
-        rises = curve[1] > 0
-        probabilities = sigmoid((curve if rises else _PRIOR) @ _line(scores))
+        rises, line = curve[1] > 0, _line(scores)
+        probabilities = sigmoid((curve if rises else _PRIOR) @ line)
         trusted = rises and truth.sum() >= ENOUGH_YESES and (1 - truth).sum() >= ENOUGH_NOES
-        accepted = (probabilities >= precision) & trusted
+        error = np.sqrt((line * (covariance @ line)).sum(axis=0))
+        accepted = (sigmoid(curve @ line - error) >= precision) & trusted
         best = np.argsort(-scores, kind="stable")[: accepted.sum() + _QUEUED + len(answers)]
         return best, probabilities[best], accepted[best]
 

@@ -19,7 +19,7 @@ from crossrank.plugins.library.likeness import Likeness
 _MOST_TAGGED = 600
 # A tag on more of the tagged photos than this, such as a year, does not make two of them alike.
 _TELLING_SHARE = 0.5
-# Without tags to calibrate on, only near-copies and other frames of one scene are accepted.
+# Near-copies and other frames of one scene are accepted, with or without tags to calibrate on.
 _SAME_SCENE = 0.8
 
 
@@ -54,12 +54,15 @@ class Similar:
 
     def _matches(self, cosines: Floats, own_row: int | None) -> Matches:
         others = np.arange(len(cosines)) != own_row
+        same = others & (cosines >= _SAME_SCENE)
         if self._curve is None:
-            return ranked(cosines, others & (cosines >= _SAME_SCENE), others & (cosines > 0))
+            return ranked(cosines, same, others & (cosines > 0))
         probability = sigmoid(self._curve[0] + self._curve[1] * cosines.astype(np.float64))
         # Photos that are no nearer than average share a common tag by chance alone.
         plausible = others & (probability >= PLAUSIBLE) & (cosines > 0.1)
-        return ranked(probability, plausible & (probability >= self.index.target), plausible)
+        return ranked(
+            probability, same | (plausible & (probability >= self.index.target)), plausible
+        )
 
     @cached_property
     def _likeness(self) -> Likeness:

@@ -16,8 +16,8 @@ from crossrank.plugins.library.files.xmp import BLANK, Packet
 from crossrank.plugins.library.library import Library
 from crossrank.plugins.library.writing.plan import Outcome, Wanted, already_ours, plan
 
-# Most of a write is waiting for the disk, which flushes many files as quickly as one.
-_WRITERS = 16
+# On a slow or busy disk most of a write is waiting for its flush, and those waits can overlap.
+_WRITERS = 4
 
 
 def write_sidecars(library: Library, *, undo: bool = False) -> Outcome:
