@@ -35,7 +35,7 @@ def test_with_nothing_changed_no_model_or_decoder_is_loaded(album):
     program = f"""
 import atexit, sys
 from crossrank.cli.app import main
-atexit.register(lambda: print(sorted({{"PIL", "pyarrow", "lxml"}} & sys.modules.keys())))
+atexit.register(lambda: print(sorted({{"PIL", "pyarrow", "scipy", "lxml"}} & sys.modules.keys())))
 main(["find", {str(album.folder)!r}, "sky"])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("\n[]\n")

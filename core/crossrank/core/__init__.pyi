@@ -10,10 +10,10 @@ from .data.labels import Labels as Labels
 from .data.labels import indicator as indicator
 from .data.prompts import Prompts as Prompts
 from .data.queries import Queries as Queries
+from .data.spelling import word_key as word_key
 from .data.splits import assign_folds as assign_folds
 from .data.training import Training as Training
 from .data.vocabulary import Vocabulary as Vocabulary
-from .data.vocabulary import word_key as word_key
 from .errors import CrossrankError as CrossrankError
 from .errors import did_you_mean as did_you_mean
 from .errors import first_few as first_few

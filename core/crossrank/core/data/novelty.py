@@ -23,5 +23,6 @@ def novelty(tagged: Images, untagged: Images, groups: Ints) -> float:
     points, probes = sphere(known), slice(None, None, -(-len(known) // 1000))
     inside: Floats = np.where(groups[probes, None] == groups, -1, points[probes] @ points.T).max(1)
     outside = (sphere(untagged.vectors) @ points.T).max(axis=1)
-    fair = 0.1 + 0.3 * np.sqrt(1 / len(inside) + 1 / len(outside))
+    # Chance moves the share too, the more as near neighbours come in pairs.
+    fair = 0.1 + 0.8 * np.sqrt(1 / len(inside) + 1 / len(outside))
     return max(0.0, float((np.mean(outside < np.quantile(inside, 0.1)) - fair) / (1 - fair)))

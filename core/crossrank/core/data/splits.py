@@ -20,6 +20,9 @@ _LINKS_A_ROW = 16
 # A crop or another exposure can fall well below that cosine, yet stands apart from all else: its
 # distance is under this share of the distance to the last of those links.
 _GAP, _GAP_COSINE = 0.5, 0.78
+# Other photos of one subject get that near too. Below this cosine, links count only where bursts
+# are the rule: where this share of the rows has a link above it.
+_SURE_COSINE, _BURSTS_ARE_USUAL = 0.86, 0.3
 _SKETCH_ROWS, _SKETCH_WIDTH = 20_000, 128
 
 
@@ -40,7 +43,11 @@ def find_groups(images: Images, given: Ints | None = None, probes: Ints | None =
     Near-duplicates are sought for the ``probes`` alone, if given, which takes linear time.
     """
     count = len(images)
-    links, cosines = _near_pairs(images, np.arange(count) if probes is None else probes)
+    probes = np.arange(count) if probes is None else probes
+    links, cosines = _near_pairs(images, probes)
+    sure = (cosines > _SURE_COSINE) & (links[0] != links[1])
+    if len(np.unique(links[1, sure])) < _BURSTS_ARE_USUAL * len(probes):
+        links, cosines = links[:, sure], cosines[sure]
     for closer in (*_COSINES[1:], np.inf):
         groups = _components(links, count)
         crowded = np.bincount(groups)[groups] > np.clip(_BURST_SHARE * count, *_BURST_ROWS)

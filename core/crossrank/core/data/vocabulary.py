@@ -1,7 +1,6 @@
 """The words that a model knows, and how text is cut into them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +8,8 @@ from typing import Literal
 
 import attrs
 
+from crossrank.core.data.spelling import plain
+from crossrank.core.data.spelling import word_key as word_key
 from crossrank.core.errors import CrossrankError, did_you_mean
 from crossrank.core.state import State
 
@@ -33,21 +34,12 @@ class UnknownWordError(CrossrankError):
     """A query has a word that is not in the vocabulary."""
 
 
-def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).replace("\u2019", "'")
-
-
-def word_key(word: str) -> str:
-    """What spellings of one word share: letter case, Unicode form and spacing do not count."""
-    return " ".join(_plain(word).casefold().split())
-
-
 def caption_words(caption: str) -> list[str]:
     """A sentence's words in lower case, less the commonest English function words.
 
     In scripts without spaces, each ideograph and each pair of characters counts as a word.
     """
-    text = _plain(caption).lower()
+    text = plain(caption).lower()
     words = [word for word in _WORD.findall(_UNSPACED.sub(" ", text)) if word not in _STOP_WORDS]
     for run in _UNSPACED.findall(text):
         pairs = [first + second for first, second in pairwise(run)]

@@ -20,7 +20,7 @@ _ENOUGH_COMPLETE_ROWS = 20
 _ENOUGH_TO_GUESS = 20
 # Were every untagged photo novel, the odds of a wrong tag would be this much more than held out.
 # Measured on Corel's training rows, with tags from 4 to 25 of its 50 categories.
-_NOVEL_ERRORS = 2.4
+_NOVEL_ERRORS = 2.6
 # What a handful of rows falls back on, in the order of _evidence: a word's base rate, moved by
 # how far the output departs from it.
 _PRIOR = np.array([-4.0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0])

@@ -82,14 +82,21 @@ def regress(
         if metric is not None:
             system[:-1, :-1] += penalty * metric
         root = inverse_root(system)
-        white = np.matmul(rows, root)
-        del rows, complete
+        del complete
+        white = _times_triangle(rows, root)
         weights, held_out = _solve(white, root.T @ cross, own, groups)
         weights = root @ weights
     bias = np.sqrt(unit) * weights[-1] - mean @ weights[:-1]
     held_out = held_out[np.searchsorted(kept, train.held_rows)]
     weights, bias, held_out = (a.astype(np.float32) for a in (weights[:-1], bias, held_out))
     return Regression(weights, bias, held_out, penalty)
+
+
+def _times_triangle(rows: Floats, upper: Floats) -> Floats:
+    """``rows @ upper`` in the place of ``rows``, at half the work of a full product."""
+    from scipy.linalg.blas import dtrmm  # Slow to import; only fitting needs it.
+
+    return np.asarray(dtrmm(1.0, upper.T, rows.T, lower=True, overwrite_b=True).T)
 
 
 def _statistics(

@@ -1,6 +1,8 @@
 """Which rows a model was fitted on, told again under another id or with other tags."""
 
-from hashlib import blake2b
+from functools import cache
+from hashlib import sha256
+from itertools import pairwise
 
 import attrs
 import numpy as np
@@ -21,19 +23,17 @@ class FittedRows(State):
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Ints) -> "FittedRows":
-        names, features = [], []
+        names, features, key = [], [], cache(word_key)
         for block in image_blocks(len(rows)):
             chosen = rows[block]
             words = dataset.word_lists.take(chosen).to_pylist()
             ids = dataset.ids.take(chosen).to_pylist()
             texts = dataset.text_vectors(chosen) if dataset.has("text_vector") else None
             for row, (name, own) in enumerate(zip(ids, words, strict=True)):
-                text = "\0".join([name, *sorted(map(word_key, own or ()))]).encode()
+                text = "\0".join([name, *sorted(map(key, own or ()))]).encode()
                 names.append(_digest(text if texts is None else text + texts[row].tobytes()))
             bags = dataset.images[chosen].regions
-            features += [
-                _digest(bag.tobytes()) for bag in np.split(bags.values, bags.offsets[1:-1])
-            ]
+            features += [_digest(bags.values[a:b].data) for a, b in pairwise(bags.offsets.tolist())]
         return cls(*(np.frombuffer(b"".join(column), "<u8") for column in (names, features)))
 
     def __len__(self) -> int:
@@ -49,5 +49,5 @@ class FittedRows(State):
         return np.isin(here.names, self.names) | np.isin(here.features, self.features[absent])
 
 
-def _digest(data: bytes) -> bytes:
-    return blake2b(data, digest_size=8).digest()
+def _digest(data: bytes | memoryview) -> bytes:
+    return sha256(data).digest()[:8]

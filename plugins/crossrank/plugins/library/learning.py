@@ -117,7 +117,7 @@ def _verified(
     with held_messages("") as said:
         model = registry.fit(labelled, precision=precision)
     # 'tag' gives these two in its own words, with the user's spelling.
-    notes = [note for note in said if not note.startswith(("On held-out", "Never accepted"))]
+    notes = [note for note in said if not note.startswith(("From held-out", "Never accepted"))]
     results = model.annotate(labelled, top=TAGS_A_PHOTO)
     results = results.filter(pc.field("accepted") | (pc.field("score") >= _LEAST_PROBABILITY))
     guesses = cells(

@@ -48,7 +48,7 @@ class Ridge(Mapper, Ranker):
         8000, "With more rows than this, the kernel is approximated.", minimum=0, maximum=30_000
     )
     anchors: int = setting(
-        3000, "The rows from which it is then approximated.", minimum=2, maximum=12_000
+        2560, "The rows from which it is then approximated.", minimum=2, maximum=12_000
     )
 
     def fit(self, train: Training) -> "RidgeModel":
