@@ -62,7 +62,9 @@ def regress(
         rows[:, -1] = np.sqrt(unit)
         return rows
 
-    rows, own, groups = design(values, np.float64), targets[kept], train.groups[kept]
+    # A penalty that is chosen here is large enough for single precision.
+    kind = np.float32 if penalty is None and metric is None else np.float64
+    rows, own, groups = design(values, kind), targets[kept], train.groups[kept]
     del values
     if penalty is None:
         trial = trial_rows(own, train.seed)
@@ -72,6 +74,7 @@ def regress(
     penalty = max(penalty, 1e-9 * unit)
     rest = np.setdiff1d(np.flatnonzero(targets.complete), np.union1d(kept, mates))
     if metric is None and not len(rest) and len(rows) < rows.shape[1]:
+        rows = rows.astype(np.float64)
         alpha, held_out = regress_dual(rows @ rows.T, own, penalty, groups)
         weights = rows.T @ alpha
     else:
@@ -94,9 +97,10 @@ def regress(
 
 def _times_triangle(rows: Floats, upper: Floats) -> Floats:
     """``rows @ upper`` in the place of ``rows``, at half the work of a full product."""
-    from scipy.linalg.blas import dtrmm  # Slow to import; only fitting needs it.
+    from scipy.linalg import get_blas_funcs  # Slow to import; only fitting needs it.
 
-    return np.asarray(dtrmm(1.0, upper.T, rows.T, lower=True, overwrite_b=True).T)
+    multiply = get_blas_funcs("trmm", (rows,))
+    return np.asarray(multiply(1.0, upper.T, rows.T, lower=True, overwrite_b=True).T)
 
 
 def _statistics(
@@ -141,11 +145,13 @@ def _solve(white: Floats, cross: Floats, targets: Targets, groups: Ints) -> tupl
         _, singular, directions = np.linalg.svd(white[extra], full_matrices=False)
         downdate = directions.T * (singular / np.sqrt(1 + singular**2))
         weights[:, columns] -= downdate @ (downdate.T @ weights[:, columns])
-        outputs = white @ weights[:, columns]
+        outputs = white @ weights[:, columns].astype(white.dtype)
         known = targets.complete.copy()
         known[extra] = True
         system = (
-            shared.plus_outer(white @ downdate).masked(known).plus_diagonal(np.ones(len(known)))
+            shared.plus_outer(white @ downdate.astype(white.dtype))
+            .masked(known)
+            .plus_diagonal(np.ones(len(known)))
         )
         held_out[:, columns] = truth[:, columns] - system.solve(truth[:, columns] - outputs)
     return weights, held_out

@@ -20,6 +20,7 @@ from crossrank.core import (
     best_penalty,
     gaussian,
     is_histogram,
+    map_parallel,
     regress,
     regress_dual,
     setting,
@@ -96,14 +97,19 @@ class Ridge(Mapper, Ranker):
             return self.gamma or 2.0, self.penalty or 0.3
         points = sphere(train.images[rows].vectors)
         cosines = points @ points.T
-        trials = {
-            gamma: best_penalty(
-                gaussian(cosines.copy(), gamma), targets[rows], train.groups[rows], self.penalty
+        sample, groups, gammas = (
+            targets[rows],
+            train.groups[rows],
+            [self.gamma] if self.gamma else _GAMMAS,
+        )
+
+        def trial(gamma: float) -> tuple[float, float, float]:
+            penalty, error = best_penalty(
+                gaussian(cosines.copy(), gamma), sample, groups, self.penalty
             )
-            for gamma in ([self.gamma] if self.gamma else _GAMMAS)
-        }
-        gamma = min(trials, key=lambda gamma: trials[gamma][1])
-        return gamma, trials[gamma][0]
+            return error, gamma, penalty
+
+        return min(map_parallel(trial, gammas))[1:]
 
 
 def _text_space(texts: Floats) -> Reduction:
