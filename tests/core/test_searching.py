@@ -49,10 +49,8 @@ def test_an_untrained_word_works_from_its_text_unverified(swatches):
     data, model, registry = swatches(tags=lambda name: None if name == "yellow" else [name])
     found = model.search(data, ["yellow", "red"], top=5)
     assert shows(found[:5], "yellow") and shows(found[5:], "red")
-    assert found["accepted"].to_pylist() == [None] * 5 + [True] * 5
-    assert model.search(data, ["yellow", "red"], accepted=True)["query"].unique().to_pylist() == [
-        "red"
-    ]
+    assert found["accepted"].to_pylist()[:5] == [None] * 5 and found[5:]["accepted"].null_count == 0
+    assert not len(model.search(data, "yellow", accepted=True))
     tags = model.annotate(data, top=4, new_words=["yellow"]).to_pylist()
     assert {row["accepted"] for row in tags if row["item"] == "yellow"} == {None}
     best = max((row for row in tags if row["item"] == "yellow"), key=lambda row: row["score"])

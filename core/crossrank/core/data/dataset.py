@@ -22,10 +22,12 @@ from crossrank.core.data.training import Training
 from crossrank.core.data.vectors import column_vectors, gather
 from crossrank.core.data.vocabulary import Vocabulary, caption_words
 from crossrank.core.errors import CrossrankError
+from crossrank.core.parallel import blocks
 from crossrank.core.state import State
 
 VIEWS = (*IMAGE_VIEWS, "text_vector")
 SPLITS = ("train", "val", "test")
+PART_ROWS = 8192
 METADATA_KEY = b"crossrank"
 
 
@@ -106,7 +108,10 @@ class Dataset:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def save(self, path: str | Path) -> "Dataset":
-        return write_dataset([self], Path(path))
+        parts = (
+            attrs.evolve(self, table=self.table[rows]) for rows in blocks(len(self), PART_ROWS)
+        )
+        return write_dataset(parts, Path(path))
 
     def export(self, path: str | Path) -> None:
         """Write a Parquet file that ``import`` reads back whole, encoders included."""

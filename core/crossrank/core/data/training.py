@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 FOLDS = 5
 # Calibration needs no more held-out (row, word) cells than this, and no more rows than these.
-_HELD_CELLS, _HELD_ROWS = 4_000_000, (2500, 8000)
+_HELD_CELLS, _HELD_ROWS = 4_000_000, (1500, 8000)
 
 
 @attrs.frozen(eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from crossrank.core.data.bags import Bags
-from crossrank.core.data.dataset import Dataset, View
+from crossrank.core.data.dataset import PART_ROWS, Dataset, View
 from crossrank.core.data.images import IMAGE_VIEWS
 from crossrank.core.data.vectors import region_column, vector_column
 from crossrank.core.errors import CrossrankError
@@ -23,7 +23,6 @@ from crossrank.core.parallel import blocks, map_parallel, map_parts, progress, t
 
 log = logging.getLogger("crossrank")
 
-PART_ROWS = 8192
 _BATCH = 16
 _LISTED = 20
 _Encoded: TypeAlias = "tuple[dict[int, bytes], dict[int, str], pa.Table | None]"

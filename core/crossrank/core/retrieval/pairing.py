@@ -63,7 +63,7 @@ class Pair(RankerModel):
         ranked = None
         if self.ranker is not None and (self.image_depth or not self.verifier.graded):
             ranked = image_scores(self.ranker, queries, images)
-        probabilities, trusted = over_images(score, images, axis=2)
+        probabilities, trusted = over_images(score, images, 2, self.words)
         return self.verdicts(probabilities, trusted, ranked, self.image_depth)
 
     def trusted(self, probabilities: Floats) -> Floats:

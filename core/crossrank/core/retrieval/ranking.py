@@ -19,7 +19,7 @@ def top_ranked(scores: Floats, top: int | None = None) -> Ints:
     width = scores.shape[1]
     if top is None or 4 * top >= width:
         return np.argsort(-scores, axis=1, kind="stable")[:, :top]
-    if len(scores) and width >= 64 * _STRIDE * top:
+    if len(scores) and width >= 8 * _STRIDE * top and width > 3000:
         return np.stack([_top_of_wide(row, top) for row in scores]).reshape(-1, top)
     least = np.partition(scores, width - top, axis=1)[:, width - top, None]
     chosen = scores >= least
@@ -37,4 +37,6 @@ def _top_of_wide(row: Floats, top: int) -> Ints:
     better = np.flatnonzero(row > least)
     if len(better) < top:
         better = np.append(better, np.flatnonzero(row == least)[:top])
-    return better[np.argsort(-row[better], kind="stable")[:top]]
+    found = row[better]
+    kept = np.flatnonzero(found >= np.partition(found, -top)[-top])
+    return better[kept[np.argsort(-found[kept], kind="stable")[:top]]]

@@ -9,7 +9,7 @@ from crossrank.core.data.images import Images
 from crossrank.core.data.queries import Queries
 from crossrank.core.errors import CrossrankError
 from crossrank.core.interfaces import RankerModel
-from crossrank.core.parallel import blocks, progress
+from crossrank.core.parallel import blocks, map_parallel, progress
 
 _BLOCK_IMAGES = 2048
 
@@ -28,10 +28,15 @@ def image_blocks(count: int, words: int = 0) -> list[slice]:
     return blocks(count, max(128, (1 << 18) // max(words, 512)) if words else _BLOCK_IMAGES)
 
 
-def over_images(score: Callable[[Images], Floats], images: Images, axis: int = 0) -> Floats:
+def over_images(
+    score: Callable[[Images], Floats], images: Images, axis: int = 0, words: int = 0
+) -> Floats:
     """``score`` of each block of images, joined along ``axis``."""
-    parts = progress(image_blocks(len(images)), "Scoring")
-    return np.concatenate([score(images[rows]) for rows in parts], axis=axis)
+    parts = image_blocks(len(images), words)
+    scores = (map_parallel if words and len(parts) > 1 else map)(
+        lambda rows: score(images[rows]), parts
+    )
+    return np.concatenate(list(progress(scores, "Scoring", len(parts))), axis=axis)
 
 
 def word_scores(ranker: RankerModel, images: Images, words: int) -> Floats:

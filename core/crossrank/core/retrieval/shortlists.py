@@ -7,7 +7,7 @@ from the dataset's version and the model's digest, so it cannot go stale.
 import logging
 import zlib
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import attrs
 import numpy as np
@@ -137,4 +137,7 @@ def _vector_index(
 def _by_vectors(asked: Floats, points: Floats, subset: Ints | slice, count: int) -> Iterator[Ints]:
     for part in blocks(len(asked), (1 << 26) // len(points)):
         scores = (asked[part].astype(np.float32) @ points.T)[:, subset]
-        yield from list(map_parallel(lambda row: top_ranked(row[None], count)[0], scores))
+        ranked = map_parallel(
+            partial(top_ranked, top=count), np.array_split(scores, -(-len(scores) // 8))
+        )
+        yield from np.concatenate(list(ranked))

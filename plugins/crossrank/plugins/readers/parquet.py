@@ -17,4 +17,6 @@ class Parquet(Reader):
     def read(self, source: Path) -> pa.Table:
         import pyarrow.parquet as pq  # Slow to import, and every import asks every reader.
 
-        return pq.ParquetFile(source).read()
+        # Decoded whole, a column of vectors briefly takes several times its size.
+        file = pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
+        return pa.Table.from_batches(file.iter_batches(4096), file.schema_arrow)
