@@ -13,7 +13,11 @@ from crossrank.core import CrossrankError
 
 _SCENES = 400
 _NEXT = """
-For your own photos, list them in photos.csv. Leave the tags empty where you want suggestions:
+For a folder of your own photos, some of them with keywords:
+
+    crossrank tag FOLDER
+
+Or list them in photos.csv. Leave the tags empty where you want suggestions:
 
     path,tags
     2024/beach.jpg,sea;sand
