@@ -18,7 +18,6 @@ import numpy as np
 
 from crossrank.plugins.library.index import Status
 from crossrank.plugins.library.library import Library
-from crossrank.plugins.library.query import quoted
 from crossrank.plugins.library.similar import Similar
 from crossrank.plugins.library.writing.sidecars import write_sidecars
 from tests.benchmarks.support import command, print_table
@@ -178,7 +177,7 @@ def search_latencies(folder, tags):
         rng, connection = random.Random(seed), HTTPConnection(urlsplit(address).netloc)
         times = []
         for _ in range(200):
-            first, second = map(quoted, rng.sample(tags, 2))
+            first, second = (f'"{tag}"' for tag in rng.sample(tags, 2))
             query = rng.choice(["sky", first, f"{first} OR {second}", f"water NOT {first}"])
             start = time.perf_counter()
             connection.request("GET", f"/api/search?{urlencode({'q': query})}")

@@ -3,6 +3,8 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from crossrank.registry import compare, fit, from_sklearn, import_dataset
 from tests.benchmarks.support import SOURCES, dataset, figures, print_table, store_for
@@ -27,8 +29,13 @@ def run(data):
     rows += [row("`dinov2`, low rank forced", dinov2, ranker="ridge:exact=0")]
     rows += [row(f"`dinov2`, `{r}` alone", dinov2, ranker=r, verifier="none") for r in CANDIDATES]
     peers = {
-        "scikit-learn logistic regression": LogisticRegression(C=0.01),
-        "scikit-learn kNN": KNeighborsClassifier(10, weights="distance", metric="cosine"),
+        "scikit-learn logistic regression": make_pipeline(
+            StandardScaler(), LogisticRegression(C=0.1)
+        ),
+        "scikit-learn kNN": make_pipeline(
+            StandardScaler(),
+            KNeighborsClassifier(10, weights=lambda d: np.exp(-10 * d), metric="cosine"),
+        ),
     }
     rows += [
         row(f"`dinov2`, {name}", dinov2, ranker=from_sklearn(peer), verifier="none")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from crossrank.core import CrossrankError, word_key
 from crossrank.plugins.library.gallery import Gallery
 from crossrank.plugins.library.index import Index, Status, by_word, cells
-from crossrank.plugins.library.query import Operation, parse_query, quoted
+from crossrank.plugins.library.query import Operation, parse_query
 
 NAMES = ["black", "white", "black and white", "New York", "york", "Paris (TX)", "or", "a, b"]
 TAGS = {word_key(name): name for name in NAMES}
@@ -121,3 +121,7 @@ def test_a_parent_finds_the_tags_under_it():
     search = gallery(CERTAIN, branches=[["Top", "Middle", "x"], ["Top", "y"]]).search
     assert search("top").rows.tolist() == search("x OR y").rows.tolist()
     assert search("middle").rows.tolist() == search("x").rows.tolist()
+
+
+def quoted(tag):
+    return '"' + tag.replace('"', '""') + '"'

@@ -158,6 +158,7 @@ def test_coco_captions_and_instances(tmp_path, scenes):
         encoder="grid",
     )
     assert (rows["tags"], rows["captions"]) == ([["boat"], []], [["A boat.", "Sea"], ["Sky"]])
+    assert not import_dataset(folder / "captions_val2017.json", encoder="grid").has("tags")
     instances["annotations"].append({"image_id": 3, "category_id": 7})
     with pytest.raises(CrossrankError, match="annotation 3 is for image 3"):
         read(folder, "instances_val2017.json", json.dumps(instances), encoder="grid")

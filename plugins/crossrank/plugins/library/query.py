@@ -26,11 +26,6 @@ class _Token(NamedTuple):
     text: str
 
 
-def quoted(tag: str) -> str:
-    """The query that finds just this tag."""
-    return '"' + tag.replace('"', '""') + '"'
-
-
 def parse_query(text: str, tags: Mapping[str, str]) -> Query:
     """``tags`` has each tag's spelling by its key. NOT binds tightest, then AND, then OR.
 

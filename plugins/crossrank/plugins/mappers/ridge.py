@@ -6,6 +6,7 @@ import numpy as np
 from crossrank.core import (
     Floats,
     Images,
+    Ints,
     Kernel,
     Mapper,
     MapperModel,
@@ -74,7 +75,7 @@ class Ridge(Mapper, Ranker):
 
     def regress(self, train: Training, targets: Targets) -> tuple["KernelMap", Floats]:
         exact = len(train) <= self.exact
-        chosen = np.sort(train.rng().permutation(len(train))[: None if exact else self.anchors])
+        chosen = np.arange(len(train)) if exact else _anchor_rows(train, self.anchors)
         sphere = Sphere.fit(train.images[chosen].vectors, chi_squared=True)
         gamma, penalty = self.tuned(sphere, train, targets)
         kernel = Kernel(sphere, sphere(train.images[chosen].vectors), gamma)
@@ -110,6 +111,12 @@ class Ridge(Mapper, Ranker):
             return error, gamma, penalty
 
         return min(map_parallel(trial, gammas))[1:]
+
+
+def _anchor_rows(train: Training, count: int) -> Ints:
+    """A sample that favours rows with rare words, which need anchors near their few examples."""
+    rarity = train.labels.yes @ (1 / train.labels.counts.clip(1)) + 1 / len(train)
+    return np.sort(np.argsort(train.rng().exponential(size=len(train)) / rarity)[:count])
 
 
 def _text_space(texts: Floats) -> Reduction:

@@ -69,11 +69,12 @@ def _add(coco: Any, rows: dict[str, dict[str, Any]], folder: Path, path: Path) -
             "captions": [],
             "tags_complete": None,
         }
-        rows.setdefault(name, new)["tags_complete"] = exhaustive or rows[name]["tags_complete"]
+        row = rows.setdefault(name, new)
+        row["tags_complete"] = exhaustive or row["tags_complete"]
     for number, annotation in enumerate(annotations, 1):
-        row = rows.get(str(annotation["image_id"]))
+        row = rows.get(str(annotation["image_id"]), {})
         category = annotation.get("category_id")
-        if row is None:
+        if not row:
             raise CrossrankError(
                 f"{path}: annotation {number} is for image {annotation['image_id']!r}, which "
                 "'images' does not list."
