@@ -80,7 +80,7 @@ def _add(coco: Any, rows: dict[str, dict[str, Any]], folder: Path, path: Path) -
                 "'images' does not list."
             )
         if category is None:
-            row["captions"].append(str(annotation["caption"]))
+            row["captions"].append(str(annotation["caption"] or ""))
         elif category in categories:
             row["tags"].append(categories[category])
         else:
