@@ -7,12 +7,9 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import partial
 from itertools import chain, islice
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TextIO
-
-import orjson
 
 from crossrank.core.errors import CrossrankError, printable
 
@@ -21,7 +18,6 @@ if TYPE_CHECKING:
 
 Row = tuple[Any, ...]
 _PAGE = 50_000
-_json_line = partial(orjson.dumps, option=orjson.OPT_APPEND_NEWLINE)
 
 # A spreadsheet runs a cell that starts so. Leading quotes count too, so the escape can be undone.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -58,8 +54,10 @@ def write_records(
             everything = records(chain.from_iterable(batches))
             out.write(json.dumps(everything, indent=1, ensure_ascii=False) + "\n")
         case "jsonl":
+            from msgspec.json import Encoder  # Unused by --help, which must start quickly.
+
             for rows in batches:
-                out.write(b"".join(map(_json_line, records(rows))).decode())
+                out.write(Encoder().encode_lines(records(rows)).decode())
         case "csv":
             for rows in chain([[tuple(names)]], batches):
                 out.write(_csv_text(rows))

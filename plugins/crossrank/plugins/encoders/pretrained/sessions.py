@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crossrank.core import Floats
+from crossrank.core import CrossrankError, Floats
 from crossrank.plugins.encoders.pretrained.checkpoint import WEIGHTS, Pretrained
 
 if TYPE_CHECKING:
@@ -35,7 +35,13 @@ def run(model: Pretrained, tower: Tower, **inputs: Any) -> list[Floats]:
 
 @cache
 def _session(model: Pretrained, tower: Tower, fingerprint: str) -> Any:
-    import onnxruntime  # These are slow to import, and unused when no photo is new.
+    try:
+        import onnxruntime  # These are slow to import, and unused when no photo is new.
+    except ModuleNotFoundError:
+        raise CrossrankError(
+            "The pretrained encoders need onnxruntime, which has no build for Python 3.15 yet. "
+            "Try 'pip install onnxruntime', use Python 3.11 to 3.14, or pass --encoder grid."
+        ) from None
     from huggingface_hub import cached_assets_path
 
     gpus = [name for name in onnxruntime.get_available_providers() if name in _GPUS]
