@@ -25,7 +25,7 @@ def test_ndcg_and_recall_are_trec_evals(ours, theirs, k):
     hits = np.random.default_rng(k).random((12, 30)) < 0.2
     qrels = {str(q): {str(d): int(hit) for d, hit in enumerate(row)} for q, row in enumerate(hits)}
     run = {q: {d: -float(d) for d in items} for q, items in qrels.items()}
-    found = ir_measures.iter_calc([ir_measures.parse_measure(f"{theirs}@{k}")], qrels, run)
+    found = ir_measures.iter_calc([getattr(ir_measures, theirs) @ k], qrels, run)
     expected = {int(m.query_id): m.value for m in found}
     np.testing.assert_allclose(ours(hits, k), [expected[q] for q in range(12)], atol=1e-6)
 

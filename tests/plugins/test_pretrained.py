@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from functools import partial
+from importlib.util import find_spec
 
 import huggingface_hub
 import numpy as np
@@ -20,6 +21,10 @@ from crossrank.plugins.encoders.pretrained.minilm import MiniLM
 from crossrank.plugins.encoders.pretrained.siglip import Siglip
 from crossrank.registry import load_dataset
 from tests import checkpoints as reference
+
+pytestmark = pytest.mark.skipif(
+    not find_spec("onnxruntime"), reason="onnxruntime has no build here"
+)
 from tests.checkpoints import unit
 
 CLASSES = {"dinov2": Dinov2, "siglip": Siglip, "minilm": MiniLM}

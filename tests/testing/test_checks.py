@@ -1,6 +1,7 @@
 import itertools
 import time
 from functools import partial
+from importlib.util import find_spec
 
 import attrs
 import huggingface_hub
@@ -42,6 +43,8 @@ VARIANTS = [("verifier", "elm:rule=paper"), ("ranker", "knn+cca")]
 def test_every_bundled_plugin_passes(kind, spec, tmp_path, monkeypatch):
     pretrained = spec in ("dinov2", "minilm", "siglip")
     if pretrained:  # Tiny random weights stand in, so that the tests download nothing.
+        if not find_spec("onnxruntime"):
+            pytest.skip("onnxruntime has no build for this Python")
         in_folder = partial(huggingface_hub.cached_assets_path, assets_dir=tmp_path / "assets")
         monkeypatch.setattr(huggingface_hub, "cached_assets_path", in_folder)
         write_checkpoint(tmp_path / spec, spec)
