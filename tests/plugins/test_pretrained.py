@@ -21,11 +21,11 @@ from crossrank.plugins.encoders.pretrained.minilm import MiniLM
 from crossrank.plugins.encoders.pretrained.siglip import Siglip
 from crossrank.registry import load_dataset
 from tests import checkpoints as reference
+from tests.checkpoints import unit
 
 pytestmark = pytest.mark.skipif(
     not find_spec("onnxruntime"), reason="onnxruntime has no build here"
 )
-from tests.checkpoints import unit
 
 CLASSES = {"dinov2": Dinov2, "siglip": Siglip, "minilm": MiniLM}
 TEXTS = ["a tiger in the sea", "sky", "", "sea", "sky", "zebra", "the sea " * 200]
