@@ -30,7 +30,7 @@ from crossrank.registry.discovery import installed
 from tests.benchmarks.support import command, dataset, print_table, seconds
 from tests.generated import write_documents
 
-PARTS = os.environ.get("CROSSRANK_SCALE", "kernels plugins commands million").split()
+PARTS = os.environ.get("CROSSRANK_SCALE", "kernels plugins commands million examples").split()
 
 
 def timed(work):
@@ -229,8 +229,16 @@ def million(data, work):
         ["Work", "100,000", "1,000,000"],
         zip(column, *columns, strict=True),
     )
+
+
+def examples(data, work):
+    gallery = write_documents(work / "documents", 1_000_000)
+    first = Dataset(gallery.table[:200], gallery.views)
     by_example(
-        "1,000,000 generated vectors", loaded, gallery, Dataset(gallery.table[:200], gallery.views)
+        "1,000,000 generated vectors",
+        fit(first, ranker="frequency", verifier="none"),
+        gallery,
+        first,
     )
 
 

@@ -19,7 +19,7 @@ _BURST_SHARE, _BURST_ROWS = 0.05, (8, 500)
 _LINKS_A_ROW = 16
 # A crop or another exposure can fall well below that cosine, yet stands apart from all else: its
 # distance is under this share of the distance to the last of those links.
-_GAP, _GAP_COSINE = 0.5, 0.78
+_GAP, _GAP_COSINE = 0.6, 0.72
 # Other photos of one subject get that near too. Below this cosine, links count only where bursts
 # are the rule: where this share of the rows has a link above it.
 _SURE_COSINE, _BURSTS_ARE_USUAL = 0.86, 0.3

@@ -27,8 +27,9 @@ log = logging.getLogger("crossrank")
 
 # Log-odds are kept in 16 bits, to this many steps a unit. The margin covers that rounding.
 _STEPS, _MARGIN = 1000, 20
-# Vectors are kept on this share of their principal axes, but on no fewer than these.
-_AXES_SHARE, _LEAST_AXES = 0.2, 96
+# Vectors are kept on the fewest principal axes that find this share of a sample's ten nearest
+# neighbours among their first forty.
+_RECALL, _LEAST_AXES = 0.995, 64
 
 
 def shortlists(route: Route, dataset: Dataset, rows: Ints, digest: str, top: int) -> Iterator[Ints]:
@@ -112,16 +113,15 @@ def _vector_index(
     if not (stored and route.name):
         return None
     key = route.name if route.name == "example" else f"{route.name} {digest}"
-    count = min(width, max(_LEAST_AXES, int(_AXES_SHARE * width)))
 
     def fill_axes(axes: Floats) -> None:
-        sample = route.project(dataset.images[:: -(-len(dataset) // 20_000)].vectors)
-        centred = sample - sample.mean(axis=0)
-        axes[:] = np.linalg.eigh(centred.T @ centred)[1][:, -count:]
+        found = _enough_axes(route.project(dataset.images[:: -(-len(dataset) // 20_000)].vectors))
+        axes[:, : found.shape[1]] = found
 
-    axes = stored.kept(f"axes {key}", (width, count), np.float32, fill_axes)
-    if axes is None:
+    padded = stored.kept(f"axes {key}", (width, width), np.float32, fill_axes)
+    if padded is None:
         return None
+    axes = stored.remember(f"used {key}", lambda: np.ascontiguousarray(padded[:, padded.any(0)]))
 
     def fill(points: Floats) -> None:
         def project(rows: slice) -> None:
@@ -130,8 +130,24 @@ def _vector_index(
         parts = image_blocks(len(dataset))
         list(progress(map_parallel(project, parts), "Indexing", len(parts)))
 
-    points = stored.kept(f"{key} {zlib.crc32(axes.data)}", (len(dataset), count), np.float32, fill)
+    points = stored.kept(
+        f"{key} {zlib.crc32(axes.data)}", (len(dataset), axes.shape[1]), np.float32, fill
+    )
     return None if points is None else (axes, points)
+
+
+def _enough_axes(sample: Floats) -> Floats:
+    centred = sample - sample.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    points, count = centred @ axes, _LEAST_AXES
+    asked = points[:: -(-len(points) // 200)]
+    nearest = top_ranked(asked @ points.T, 11)
+    while count < len(axes):
+        found = top_ranked(asked[:, :count] @ points[:, :count].T, 41)
+        if (nearest[:, :, None] == found[:, None]).any(axis=2).mean() >= _RECALL:
+            break
+        count += count // 4
+    return axes[:, :count]
 
 
 def _by_vectors(asked: Floats, points: Floats, subset: Ints | slice, count: int) -> Iterator[Ints]:
