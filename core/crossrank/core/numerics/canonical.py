@@ -39,7 +39,9 @@ class Moments:
         for part in progress(blocks(rows, 4096), "Summing"):
             block = views(part)
             shifts = shifts or [view.mean(axis=0, dtype=np.float64) for view in block]
-            x, y = (view - shift for view, shift in zip(block, shifts, strict=True))
+            x, y = (view.astype(np.float64) for view in block)
+            x -= shifts[0]
+            y -= shifts[1]
             for i, term in enumerate([x.sum(axis=0), y.sum(axis=0), x.T @ x, y.T @ y, x.T @ y]):
                 sums[i] += term / rows
         a, b, aa, bb, ab = sums

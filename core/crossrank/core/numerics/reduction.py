@@ -4,13 +4,13 @@ import attrs
 import numpy as np
 
 from crossrank.core.arrays import Floats, Sparse
-from crossrank.core.parallel import blocks, map_parallel
+from crossrank.core.parallel import blocks, map_parallel, one_blas_thread
 from crossrank.core.state import State
 
 # Far outside the training data a standardised value means nothing, and its square may overflow.
 _MAX_DEVIATIONS = 1e4
 _AXES_SAMPLE = 20_000
-_DENSE_SVD = 400
+_DENSE_SVD = 500
 
 
 @attrs.frozen(eq=False)
@@ -79,13 +79,20 @@ def inverse_root(matrix: Floats) -> Floats:
 
 def leading_singular(matrix: Floats | Sparse, count: int) -> tuple[Floats, Floats, Floats]:
     """U, s and V for up to ``count`` of the largest singular values, largest first."""
-    if min(matrix.shape) <= max(_DENSE_SVD, 3 * count):
-        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-        left, values, right = np.linalg.svd(dense, full_matrices=False)
-    else:
-        from scipy.sparse.linalg import svds
+    if matrix.shape[0] < matrix.shape[1]:
+        right, values, left = leading_singular(matrix.T, count)
+        return left, values, right
+    if matrix.shape[1] > max(_DENSE_SVD, 3 * count):
+        from scipy.sparse.linalg import svds  # Slow to import; only fitting needs it.
 
-        start = np.random.default_rng(0).normal(size=min(matrix.shape))
-        left, values, right = svds(matrix, count, v0=start, tol=1e-4)
-    order = np.argsort(-values, kind="stable")[:count]
-    return left[:, order], values[order], right[order].T
+        start = np.random.default_rng(0).normal(size=matrix.shape[1])
+        with one_blas_thread():
+            right = svds(matrix, count, v0=start, tol=1e-4)[2].T
+    else:
+        gram = matrix.T @ matrix
+        right = np.linalg.eigh(gram if isinstance(gram, np.ndarray) else gram.toarray())[1]
+        right = right[:, -count:]
+    left = matrix @ right
+    values = np.linalg.norm(left, axis=0)
+    order = np.argsort(-values, kind="stable")
+    return (left / values.clip(1e-30))[:, order], values[order], right[:, order]
