@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from crossrank.core import store
 from crossrank.core.arrays import Bools, Floats, Ints, Sparse
+from crossrank.core.data.exporting import METADATA_KEY, export_parquet
 from crossrank.core.data.images import IMAGE_VIEWS, Images
 from crossrank.core.data.labels import Labels, indicator
 from crossrank.core.data.stored import Stored
@@ -28,7 +29,6 @@ from crossrank.core.state import State
 VIEWS = (*IMAGE_VIEWS, "text_vector")
 SPLITS = ("train", "val", "test")
 PART_ROWS = 8192
-METADATA_KEY = b"crossrank"
 
 
 @attrs.frozen
@@ -115,23 +115,7 @@ class Dataset:
 
     def export(self, path: str | Path) -> None:
         """Write a Parquet file that ``import`` reads back whole, encoders included."""
-        import pyarrow.parquet as pq  # Slow to import.
-
-        target = Path(path)
-        if target.suffix.lower() != ".parquet":
-            raise CrossrankError(f"Cannot export to {target}: the name must end in .parquet.")
-        if target.exists():
-            try:
-                ours = METADATA_KEY in (pq.read_schema(target).metadata or {})
-            except (OSError, pa.ArrowException):
-                ours = False
-            if not ours:
-                raise CrossrankError(
-                    f"{target} exists and is not a crossrank export, so it was left alone. "
-                    "Choose another name."
-                )
-        with store.replacing(target) as scratch:
-            pq.write_table(self.to_arrow(), scratch)
+        export_parquet(self.to_arrow(), Path(path))
 
     def __len__(self) -> int:
         return int(self.table.num_rows)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from crossrank.core.data.dataset import METADATA_KEY, VIEWS, Dataset, View
+from crossrank.core.data.dataset import VIEWS, Dataset, View
+from crossrank.core.data.exporting import METADATA_KEY
 from crossrank.core.errors import CrossrankError
 from crossrank.core.importing import text_cells, vector_cells
 from crossrank.core.importing.headers import COLUMNS, ROW, contract_columns
