@@ -37,12 +37,14 @@ class Training:
     untagged: Images | None = None
     # With an encoder of both photos and text, the words in the images' space.
     prompts: Prompts | None = None
+    # Those of the set that these rows were taken from, so that texts stay comparable.
+    _word_weights: Floats | None = None
     _shared: dict[Hashable, Any] = attrs.field(init=False, factory=dict)
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, rows: Ints | Bools) -> "Training":
+    def __getitem__(self, rows: slice | Ints | Bools) -> "Training":
         return Training(
             self.images[rows],
             self.labels[rows],
@@ -51,6 +53,7 @@ class Training:
             None if self.given_groups is None else self.given_groups[rows],
             self.untagged,
             self.prompts,
+            self.word_weights,
         )
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -100,7 +103,8 @@ class Training:
 
     @cached_property
     def word_weights(self) -> Floats:
-        return word_weights(self.labels.counts, len(self))
+        inherited = self._word_weights
+        return word_weights(self.labels.counts, len(self)) if inherited is None else inherited
 
     @cached_property
     def texts(self) -> Floats:

@@ -43,8 +43,6 @@ class Mapping(Ranker):
         else:
             # A text vector would turn an incomplete row's unknown words into zeros.
             pairs = train[labels.complete & (np.diff(labels.yes.indptr) > 0)]
-            texts = word_vectors(pairs.labels.yes, train.word_weights)
-            pairs = attrs.evolve(pairs, text_vectors=texts)
         if len(pairs) < 2:
             raise CrossrankError(
                 "A mapper needs at least two rows with a text_vector or with complete tags."

@@ -29,11 +29,12 @@ class Cca(Mapper):
 
     def fit(self, train: Training) -> "CcaModel":
         moments = Moments.of(
-            lambda rows: (train.images[rows].vectors, train.texts[rows]), len(train)
+            lambda rows: (train.images[rows].vectors, train[rows].texts), len(train)
         )
         whitenings = [self.whitening(covariance, len(train)) for covariance in moments.covariances]
         images, texts = moments.canonical(whitenings, self.components, self.power)
-        return CcaModel(images, texts, train.labels.yes.T @ texts(train.texts))
+        sample = train[:: -(-len(train) // 5000)]
+        return CcaModel(images, texts, sample.labels.yes.T @ texts(sample.texts))
 
     def whitening(self, covariance: Floats, rows: int) -> Floats:
         """The ridge is shrinkage * (dimensions / rows) * the median eigenvalue: more where the

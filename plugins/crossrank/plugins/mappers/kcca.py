@@ -42,9 +42,9 @@ class Kcca(Mapper):
     def fit(self, train: Training) -> "KccaModel":
         chosen: Ints = np.sort(train.rng().permutation(len(train))[: self.anchors])
         image_kernel = _kernel(train.images[chosen].vectors, self.gamma)
-        text_kernel = _kernel(train.texts[chosen], self.text_gamma)
+        text_kernel = _kernel(train[chosen].texts, self.text_gamma)
         moments = Moments.of(
-            lambda rows: (image_kernel(train.images[rows].vectors), text_kernel(train.texts[rows])),
+            lambda rows: (image_kernel(train.images[rows].vectors), text_kernel(train[rows].texts)),
             len(train),
         )
         whitenings = [
@@ -54,7 +54,7 @@ class Kcca(Mapper):
             )
         ]
         images, texts = moments.canonical(whitenings, self.components, self.power)
-        loadings = train.labels.yes[chosen].T @ texts(text_kernel(train.texts[chosen]))
+        loadings = train.labels.yes[chosen].T @ texts(text_kernel(train[chosen].texts))
         return KccaModel(image_kernel, text_kernel, images, texts, loadings)
 
     def whitening(self, covariance: Floats, kernel: Kernel, rows: int) -> Floats:
