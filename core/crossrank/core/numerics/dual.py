@@ -53,7 +53,7 @@ def regress_dual(
 
 def trial_rows(targets: Targets, seed: int) -> Ints:
     """The complete rows on which settings are tried. The best penalty is a ratio of noise to
-    signal, so it changes little with the number of rows."""
+    signal, so it changes slowly with the number of rows."""
     complete = np.flatnonzero(targets.complete)
     return np.sort(np.random.default_rng(seed).permutation(complete)[:_TRIAL_ROWS])
 

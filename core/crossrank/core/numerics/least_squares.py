@@ -71,6 +71,8 @@ def regress(
         sample, penalty = rows[trial, :-1].astype(np.float32), unit / 10
         if len(np.unique(groups[trial])) > 2:
             penalty, _ = best_penalty(sample @ sample.T, own[trial], groups[trial])
+            # More rows can use finer detail of the features, so the best penalty falls somewhat.
+            penalty *= max((len(trial) / targets.complete.sum()) ** 0.6, 0.3)
     penalty = max(penalty, 1e-9 * unit)
     rest = np.setdiff1d(np.flatnonzero(targets.complete), np.union1d(kept, mates))
     if metric is None and not len(rest) and len(rows) < rows.shape[1]:
