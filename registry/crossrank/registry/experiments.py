@@ -48,20 +48,19 @@ def compare(
     registry = registry or installed()
     data = load_dataset(dataset, registry=registry)
     check_precision(precision)
-    has_words = data.has("tags") or data.has("captions")
     if not rankers and not mappers:
-        rankers = [entry.name for entry in registry.entries("ranker") if has_words]
+        rankers = [entry.name for entry in registry.entries("ranker") if data.has_words]
         mappers = [entry.name for entry in registry.entries("mapper")]
     sized = [size for wanted in rankers for size in _sized(registry, wanted, topics)]
     systems = _named(registry, "ranker", sized) | _named(registry, "mapper", mappers)
     judges = _verifiers(
-        registry, [defaults.VERIFIER] * has_words if verifiers is None else verifiers, data
+        registry, [defaults.VERIFIER] * data.has_words if verifiers is None else verifiers, data
     )
     maps = all(isinstance(settings, Mapper) for settings in systems.values())
     if seeds is None:
         seeds = 3 if data.in_split("test").any() and not folds else 1
     trials = plan_trials(data, maps, range(seeds), folds)
-    matches = bool(mappers) or not has_words or data.word_source == "captions"
+    matches = bool(mappers) or not data.has_words or data.word_source == "captions"
     with spreading(executor):
         return Comparison.run(data, trials, systems, judges, precision, matches)
 
@@ -101,10 +100,9 @@ def tune(
     judges = _verifiers(
         registry, [_with(verifier, point) for point in points] if verifier else [], data
     )
-    has_words = data.has("tags") or data.has("captions")
-    metric = metric or ("word mAP" if has_words else "percentage score@20")
+    metric = metric or ("word mAP" if data.has_words else "percentage score@20")
     trials = plan_trials(data, all(isinstance(s, Mapper) for s in systems.values()), [seed], folds)
-    matches = not has_words or not any(
+    matches = not data.has_words or not any(
         word in metric.lower()
         for word in ("word", "hit", "f1", "caption", "accepted", "calibration")
     )
@@ -154,7 +152,7 @@ def _verifiers(
     registry: Registry, wanted: Sequence[str | Verifier], data: Dataset
 ) -> dict[str, Verifier]:
     judges = _named(registry, "verifier", [one for one in wanted if str(one).lower() != "none"])
-    if judges and not (data.has("tags") or data.has("captions")):
+    if judges and not data.has_words:
         raise CrossrankError(f"{data.name} has no tags or captions, so there is nothing to verify.")
     return judges
 

@@ -48,14 +48,13 @@ def fit(
     data = load_dataset(dataset, registry=registry)
     if ranker and mapper:
         raise CrossrankError("Give a ranker or a mapper, not both.")
-    has_words = data.has("tags") or data.has("captions")
-    if not ranker and not has_words:
+    if not ranker and not data.has_words:
         mapper = mapper or defaults.MAPPER
     kind, wanted = ("mapper", mapper) if mapper else ("ranker", ranker or defaults.RANKER)
     chosen = choose(registry, kind, wanted)
-    verifier = verifier or (defaults.VERIFIER if has_words else "none")
+    verifier = verifier or (defaults.VERIFIER if data.has_words else "none")
     judge = None if str(verifier).lower() == "none" else choose(registry, "verifier", verifier)
-    if judge and not has_words:
+    if judge and not data.has_words:
         raise CrossrankError(f"{data.name} has no tags or captions, so there is nothing to verify.")
     if precision is not None and not judge:
         raise CrossrankError("A precision needs a verifier, and this model would have none.")

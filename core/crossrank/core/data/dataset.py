@@ -163,6 +163,10 @@ class Dataset:
         return rows
 
     @property
+    def has_words(self) -> bool:
+        return self.has("tags") or self.has("captions")
+
+    @property
     def word_source(self) -> Literal["tags", "captions"]:
         """Captions give the words only where no row has tags."""
         return "captions" if self.has("captions") and not self.has("tags") else "tags"

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import threading
-import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crossrank.core import CrossrankError, Floats
+from crossrank.core import CrossrankError, Floats, replacing
 from crossrank.plugins.encoders.pretrained.checkpoint import WEIGHTS, Pretrained
 
 if TYPE_CHECKING:
@@ -55,7 +53,9 @@ def _session(model: Pretrained, tower: Tower, fingerprint: str) -> Any:
     # A missing or damaged graph is built afresh. onnxruntime's errors share no base class.
     with suppress(Exception):
         return onnxruntime.InferenceSession(file, options, providers)
-    _save(build(model, tower, quantised=not gpus), file)
+    graph = build(model, tower, quantised=not gpus)
+    with replacing(file) as scratch:
+        scratch.write_bytes(graph)
     return onnxruntime.InferenceSession(file, options, providers)
 
 
@@ -74,12 +74,3 @@ def build(model: Pretrained, tower: Tower, quantised: bool) -> bytes:
             return graph.serialise(tower(graph))
     except (SafetensorError, KeyError, ValueError, TypeError) as error:
         raise model.unusable(file, error) from None
-
-
-def _save(graph: bytes, file: Path) -> None:
-    scratch = file.with_suffix(f".{uuid.uuid4().hex}")
-    try:
-        scratch.write_bytes(graph)
-        scratch.replace(file)
-    finally:
-        scratch.unlink(missing_ok=True)
